@@ -1,0 +1,11 @@
+//! Development tasks, run as `cargo xtask TASK`.
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {}
+}
