@@ -1,5 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
+pub mod process;
+
 use clap::Parser;
 
 #[derive(Parser)]

@@ -1,0 +1,102 @@
+//! Running other programs: commands that must succeed, and servers that must not outlive a task.
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// Long enough for a server that starts under valgrind.
+const STARTUP_LIMIT: Duration = Duration::from_secs(30);
+
+/// The directory of the top-level `Cargo.toml`.
+pub fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is a folder of the workspace")
+}
+
+/// The cargo that started this task, set to run in the workspace root.
+pub fn cargo() -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(workspace_root());
+    command
+}
+
+/// Runs a command to its end, with its output on our terminal.
+pub fn run(command: &mut Command) -> Result<()> {
+    output(command.stdout(Stdio::inherit())).map(drop)
+}
+
+/// Runs a command to its end and returns its standard output.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("cannot start {command:?}"))?;
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    ensure!(
+        output.status.success(),
+        "{command:?} ended with {}\n{text}",
+        output.status
+    );
+    Ok(text)
+}
+
+/// A loopback address whose port was free a moment ago.
+pub fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?)
+}
+
+/// A child process that is killed when dropped.
+pub struct Running(Child);
+
+impl Running {
+    /// Starts a command in the background.
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        let child = command.spawn();
+        child
+            .map(Self)
+            .with_context(|| format!("cannot start {command:?}"))
+    }
+
+    /// Waits until the process accepts connections at `address`.
+    pub fn wait_for_port(&mut self, address: SocketAddr) -> Result<()> {
+        let start = Instant::now();
+        while TcpStream::connect(address).is_err() {
+            if let Some(status) = self.try_wait()? {
+                bail!("the server ended with {status} before it listened on {address}");
+            }
+            ensure!(
+                start.elapsed() < STARTUP_LIMIT,
+                "nothing listens on {address} after {STARTUP_LIMIT:?}"
+            );
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Ok(())
+    }
+}
+
+impl Deref for Running {
+    type Target = Child;
+
+    fn deref(&self) -> &Child {
+        &self.0
+    }
+}
+
+impl DerefMut for Running {
+    fn deref_mut(&mut self) -> &mut Child {
+        &mut self.0
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Both fail only when the process is already gone.
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
