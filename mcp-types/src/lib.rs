@@ -1,5 +1,15 @@
 //! What is on the wire in the Model Context Protocol (MCP).
 
+#[cfg(feature = "_exact")]
+pub mod exact;
+#[cfg(feature = "_exact")]
+mod generated;
 mod version;
 
+#[cfg(feature = "_exact")]
+pub use generated::*;
 pub use version::{Era, ProtocolVersion, Revision};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/message-types.md")]
+struct MessageTypesGuide;

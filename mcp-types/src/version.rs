@@ -96,6 +96,7 @@ impl fmt::Display for Revision {
 /// assert!(future > Revision::LATEST.into());
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct ProtocolVersion(Cow<'static, str>);
 
