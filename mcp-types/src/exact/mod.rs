@@ -51,7 +51,24 @@ pub trait RequestMethod: Method {
 /// assert!(error.to_string().starts_with("inputSchema.required: invalid type"));
 /// ```
 pub fn decode<T: DeserializeOwned>(json: Value) -> serde_json::Result<T> {
-    serde_path_to_error::deserialize(json).map_err(serde::de::Error::custom)
+    // A tree hands these over as 128-bit integers, which `#[serde(flatten)]` refuses. Text does not.
+    let decoded = if has_wide_integer(&json) {
+        let text = json.to_string();
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))
+    } else {
+        serde_path_to_error::deserialize(json)
+    };
+    decoded.map_err(serde::de::Error::custom)
+}
+
+/// Whether there is an integer beyond 64 bits, which takes serde_json's `arbitrary_precision`.
+fn has_wide_integer(json: &Value) -> bool {
+    match json {
+        Value::Number(number) => !(number.is_i64() || number.is_u64() || number.is_f64()),
+        Value::Array(items) => items.iter().any(has_wide_integer),
+        Value::Object(members) => members.values().any(has_wide_integer),
+        _ => false,
+    }
 }
 
 /// Reads `null` as a value, where serde would take it for an absent one.

@@ -1,10 +1,8 @@
 //! `cargo xtask spec-check`: builds and runs the program whose root is `main.rs` in this folder.
 
-use std::process::Command;
+use anyhow::Result;
 
-use anyhow::{Result, ensure};
-
-use crate::codegen::spec::Spec;
+use crate::{codegen::spec::Spec, process};
 
 /// Checks `mcp-types` against the official schemas and examples.
 #[derive(clap::Args)]
@@ -15,18 +13,18 @@ pub struct SpecCheck {
 
 impl SpecCheck {
     pub fn run(self) -> Result<()> {
-        let status = Command::new(env!("CARGO"))
-            .args([
-                "run",
-                "--quiet",
-                "--package=xtask",
-                "--bin=spec-check",
-                "--features=spec-check",
-            ])
-            .args(["--", "--spec"])
-            .arg(self.spec.folder)
-            .status()?;
-        ensure!(status.success(), "spec-check failed");
-        Ok(())
+        let folder = std::path::absolute(self.spec.folder)?;
+        let program = [
+            "--package=xtask",
+            "--bin=spec-check",
+            "--features=spec-check",
+        ];
+        process::run(
+            process::cargo()
+                .args(["run", "--quiet"])
+                .args(program)
+                .args(["--", "--spec"])
+                .arg(folder),
+        )
     }
 }
