@@ -9,13 +9,13 @@ use serde::de::Error;
 use serde_json::Value;
 
 /// Something that shows which variant a value is meant to be.
+#[allow(dead_code, reason = "no one revision uses every sign")]
 pub(crate) enum Sign {
     /// This key holds one of these strings.
     Is(&'static str, &'static [&'static str]),
     /// There is a value at this path of keys and indexes.
     Has(&'static [&'static str]),
     Array,
-    #[allow(dead_code, reason = "no union of the first two revisions has one")]
     Boolean,
     Number,
     Object,
