@@ -36,14 +36,6 @@ pub(crate) mod from_2024_11_05_to_2025_06_18;
     feature = "v2025_11_25"
 ))]
 pub(crate) mod from_2024_11_05_to_2025_11_25;
-#[cfg(any(
-    feature = "v2024_11_05",
-    feature = "v2025_03_26",
-    feature = "v2025_06_18",
-    feature = "v2025_11_25",
-    feature = "v2026_07_28"
-))]
-pub(crate) mod from_2024_11_05_to_2026_07_28;
 #[cfg(any(feature = "v2025_03_26", feature = "v2025_06_18"))]
 pub(crate) mod from_2025_03_26_to_2025_06_18;
 #[cfg(any(
@@ -52,23 +44,8 @@ pub(crate) mod from_2025_03_26_to_2025_06_18;
     feature = "v2025_11_25"
 ))]
 pub(crate) mod from_2025_03_26_to_2025_11_25;
-#[cfg(any(
-    feature = "v2025_03_26",
-    feature = "v2025_06_18",
-    feature = "v2025_11_25",
-    feature = "v2026_07_28"
-))]
-pub(crate) mod from_2025_03_26_to_2026_07_28;
 #[cfg(any(feature = "v2025_06_18", feature = "v2025_11_25"))]
 pub(crate) mod from_2025_06_18_to_2025_11_25;
-#[cfg(any(
-    feature = "v2025_06_18",
-    feature = "v2025_11_25",
-    feature = "v2026_07_28"
-))]
-pub(crate) mod from_2025_06_18_to_2026_07_28;
-#[cfg(any(feature = "v2025_11_25", feature = "v2026_07_28"))]
-pub(crate) mod from_2025_11_25_to_2026_07_28;
 #[cfg(feature = "v2024_11_05")]
 pub(crate) mod only_2024_11_05;
 #[cfg(feature = "v2025_03_26")]
@@ -77,9 +54,32 @@ pub(crate) mod only_2025_03_26;
 pub(crate) mod only_2025_06_18;
 #[cfg(feature = "v2025_11_25")]
 pub(crate) mod only_2025_11_25;
-#[cfg(feature = "v2026_07_28")]
-pub(crate) mod only_2026_07_28;
 #[cfg(feature = "ext_tasks")]
 pub(crate) mod only_ext_tasks;
+#[cfg(any(
+    feature = "v2024_11_05",
+    feature = "v2025_03_26",
+    feature = "v2025_06_18",
+    feature = "v2025_11_25",
+    feature = "v2026_07_28"
+))]
+pub(crate) mod since_2024_11_05;
+#[cfg(any(
+    feature = "v2025_03_26",
+    feature = "v2025_06_18",
+    feature = "v2025_11_25",
+    feature = "v2026_07_28"
+))]
+pub(crate) mod since_2025_03_26;
+#[cfg(any(
+    feature = "v2025_06_18",
+    feature = "v2025_11_25",
+    feature = "v2026_07_28"
+))]
+pub(crate) mod since_2025_06_18;
+#[cfg(any(feature = "v2025_11_25", feature = "v2026_07_28"))]
+pub(crate) mod since_2025_11_25;
+#[cfg(feature = "v2026_07_28")]
+pub(crate) mod since_2026_07_28;
 
-pub(crate) use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
+pub(crate) use crate::generated::since_2024_11_05::jsonrpc::RequestId;

@@ -63,20 +63,6 @@ pub use crate::generated::from_2024_11_05_to_2025_11_25::resources::{
     ReadResourceRequestParams, ResourceUpdatedNotificationParams, SubscribeRequestParams,
     UnsubscribeRequestParams,
 };
-pub use crate::generated::from_2024_11_05_to_2026_07_28::capabilities::{
-    ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
-};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::common::Role;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::completion::{
-    Completion, CompletionArgument,
-};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::{ErrorObject, RequestId};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::logging::LoggingLevel;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::pagination::Cursor;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::progress::ProgressToken;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::sampling::{
-    IncludeContext, ModelHint, ModelPreferences,
-};
 pub use crate::generated::only_2024_11_05::capabilities::ServerCapabilities;
 pub use crate::generated::only_2024_11_05::content::{Annotated, ContentBlock};
 pub use crate::generated::only_2024_11_05::jsonrpc::JsonRpcMessage;
@@ -97,4 +83,16 @@ pub use crate::generated::only_2024_11_05::sampling::{
 };
 pub use crate::generated::only_2024_11_05::tools::{
     CallToolRequest, CallToolResult, ListToolsRequest, ListToolsResult, Tool,
+};
+pub use crate::generated::since_2024_11_05::capabilities::{
+    ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
+};
+pub use crate::generated::since_2024_11_05::common::Role;
+pub use crate::generated::since_2024_11_05::completion::{Completion, CompletionArgument};
+pub use crate::generated::since_2024_11_05::jsonrpc::{ErrorObject, RequestId};
+pub use crate::generated::since_2024_11_05::logging::LoggingLevel;
+pub use crate::generated::since_2024_11_05::pagination::Cursor;
+pub use crate::generated::since_2024_11_05::progress::ProgressToken;
+pub use crate::generated::since_2024_11_05::sampling::{
+    IncludeContext, ModelHint, ModelPreferences,
 };

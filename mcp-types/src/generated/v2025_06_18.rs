@@ -42,46 +42,15 @@ pub use crate::generated::from_2024_11_05_to_2025_11_25::resources::{
     ReadResourceRequestParams, ResourceUpdatedNotificationParams, SubscribeRequestParams,
     UnsubscribeRequestParams,
 };
-pub use crate::generated::from_2024_11_05_to_2026_07_28::capabilities::{
-    ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
-};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::common::Role;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::completion::{
-    Completion, CompletionArgument,
-};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::{ErrorObject, RequestId};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::logging::LoggingLevel;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::pagination::Cursor;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::progress::ProgressToken;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::sampling::{
-    IncludeContext, ModelHint, ModelPreferences,
-};
 pub use crate::generated::from_2025_03_26_to_2025_06_18::capabilities::ServerCapabilities;
 pub use crate::generated::from_2025_03_26_to_2025_06_18::messages::{
     ClientNotification, ServerNotification,
 };
 pub use crate::generated::from_2025_03_26_to_2025_06_18::progress::ProgressNotification;
 pub use crate::generated::from_2025_03_26_to_2025_11_25::progress::ProgressNotificationParams;
-pub use crate::generated::from_2025_03_26_to_2026_07_28::tools::ToolAnnotations;
 pub use crate::generated::from_2025_06_18_to_2025_11_25::completion::CompleteRequestParams;
 pub use crate::generated::from_2025_06_18_to_2025_11_25::resources::ReadResourceResult;
 pub use crate::generated::from_2025_06_18_to_2025_11_25::roots::ListRootsResult;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::common::BaseMetadata;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::completion::{
-    CompletionContext, CompletionReference, PromptReference, ResourceTemplateReference,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::content::{
-    Annotations, AudioContent, EmbeddedResource, ImageContent, TextContent,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::elicitation::ElicitAction;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::forms::{
-    BooleanSchema, NumberType, StringFormat,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::prompts::PromptArgument;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::resources::{
-    BlobResourceContents, ResourceBody, ResourceContents, TextResourceContents,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::roots::Root;
 pub use crate::generated::only_2025_06_18::capabilities::ClientCapabilities;
 pub use crate::generated::only_2025_06_18::choices::EnumSchema;
 pub use crate::generated::only_2025_06_18::completion::CompleteRequest;
@@ -114,3 +83,30 @@ pub use crate::generated::only_2025_06_18::sampling::{
 pub use crate::generated::only_2025_06_18::tools::{
     CallToolRequest, CallToolResult, ListToolsRequest, ListToolsResult, Tool, ToolOutputSchema,
 };
+pub use crate::generated::since_2024_11_05::capabilities::{
+    ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
+};
+pub use crate::generated::since_2024_11_05::common::Role;
+pub use crate::generated::since_2024_11_05::completion::{Completion, CompletionArgument};
+pub use crate::generated::since_2024_11_05::jsonrpc::{ErrorObject, RequestId};
+pub use crate::generated::since_2024_11_05::logging::LoggingLevel;
+pub use crate::generated::since_2024_11_05::pagination::Cursor;
+pub use crate::generated::since_2024_11_05::progress::ProgressToken;
+pub use crate::generated::since_2024_11_05::sampling::{
+    IncludeContext, ModelHint, ModelPreferences,
+};
+pub use crate::generated::since_2025_03_26::tools::ToolAnnotations;
+pub use crate::generated::since_2025_06_18::common::BaseMetadata;
+pub use crate::generated::since_2025_06_18::completion::{
+    CompletionContext, CompletionReference, PromptReference, ResourceTemplateReference,
+};
+pub use crate::generated::since_2025_06_18::content::{
+    Annotations, AudioContent, EmbeddedResource, ImageContent, TextContent,
+};
+pub use crate::generated::since_2025_06_18::elicitation::ElicitAction;
+pub use crate::generated::since_2025_06_18::forms::{BooleanSchema, NumberType, StringFormat};
+pub use crate::generated::since_2025_06_18::prompts::PromptArgument;
+pub use crate::generated::since_2025_06_18::resources::{
+    BlobResourceContents, ResourceBody, ResourceContents, TextResourceContents,
+};
+pub use crate::generated::since_2025_06_18::roots::Root;

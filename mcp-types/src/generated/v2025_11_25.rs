@@ -18,69 +18,10 @@ pub use crate::generated::from_2024_11_05_to_2025_11_25::resources::{
     ReadResourceRequestParams, ResourceUpdatedNotificationParams, SubscribeRequestParams,
     UnsubscribeRequestParams,
 };
-pub use crate::generated::from_2024_11_05_to_2026_07_28::capabilities::{
-    ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
-};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::common::Role;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::completion::{
-    Completion, CompletionArgument,
-};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::{ErrorObject, RequestId};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::logging::LoggingLevel;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::pagination::Cursor;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::progress::ProgressToken;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::sampling::{
-    IncludeContext, ModelHint, ModelPreferences,
-};
 pub use crate::generated::from_2025_03_26_to_2025_11_25::progress::ProgressNotificationParams;
-pub use crate::generated::from_2025_03_26_to_2026_07_28::tools::ToolAnnotations;
 pub use crate::generated::from_2025_06_18_to_2025_11_25::completion::CompleteRequestParams;
 pub use crate::generated::from_2025_06_18_to_2025_11_25::resources::ReadResourceResult;
 pub use crate::generated::from_2025_06_18_to_2025_11_25::roots::ListRootsResult;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::common::BaseMetadata;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::completion::{
-    CompletionContext, CompletionReference, PromptReference, ResourceTemplateReference,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::content::{
-    Annotations, AudioContent, EmbeddedResource, ImageContent, TextContent,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::elicitation::ElicitAction;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::forms::{
-    BooleanSchema, NumberType, StringFormat,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::prompts::PromptArgument;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::resources::{
-    BlobResourceContents, ResourceBody, ResourceContents, TextResourceContents,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::roots::Root;
-pub use crate::generated::from_2025_11_25_to_2026_07_28::capabilities::{
-    ClientElicitationCapability, ClientSamplingCapability,
-};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::choices::{
-    EnumOption, EnumSchema, LegacyTitledEnumSchema, MultiSelectEnumSchema, SingleSelectEnumSchema,
-    TitledMultiSelectEnumSchema, TitledMultiSelectEnumSchemaItems, TitledSingleSelectEnumSchema,
-    UntitledMultiSelectEnumSchema, UntitledMultiSelectEnumSchemaItems,
-    UntitledSingleSelectEnumSchema,
-};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::common::{
-    Icon, IconTheme, Icons, Notification, Request,
-};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::content::{ContentBlock, ResourceLink};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::elicitation::{
-    ElicitValue, RequestedSchema,
-};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::forms::{
-    NumberSchema, PrimitiveSchemaDefinition, StringSchema,
-};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::jsonrpc::{
-    JsonRpcErrorResponse, JsonRpcNotification, JsonRpcRequest,
-};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::lifecycle::Implementation;
-pub use crate::generated::from_2025_11_25_to_2026_07_28::prompts::{Prompt, PromptMessage};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::resources::{Resource, ResourceTemplate};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::sampling::{
-    ToolChoice, ToolChoiceMode, ToolUseContent,
-};
 pub use crate::generated::only_2025_11_25::cancellation::{
     CancelledNotification, CancelledNotificationParams,
 };
@@ -143,4 +84,57 @@ pub use crate::generated::only_2025_11_25::tools::{
     CallToolRequest, CallToolRequestParams, CallToolResult, ListToolsRequest, ListToolsResult,
     TaskSupport, Tool, ToolExecution, ToolInputSchema, ToolListChangedNotification,
     ToolOutputSchema,
+};
+pub use crate::generated::since_2024_11_05::capabilities::{
+    ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
+};
+pub use crate::generated::since_2024_11_05::common::Role;
+pub use crate::generated::since_2024_11_05::completion::{Completion, CompletionArgument};
+pub use crate::generated::since_2024_11_05::jsonrpc::{ErrorObject, RequestId};
+pub use crate::generated::since_2024_11_05::logging::LoggingLevel;
+pub use crate::generated::since_2024_11_05::pagination::Cursor;
+pub use crate::generated::since_2024_11_05::progress::ProgressToken;
+pub use crate::generated::since_2024_11_05::sampling::{
+    IncludeContext, ModelHint, ModelPreferences,
+};
+pub use crate::generated::since_2025_03_26::tools::ToolAnnotations;
+pub use crate::generated::since_2025_06_18::common::BaseMetadata;
+pub use crate::generated::since_2025_06_18::completion::{
+    CompletionContext, CompletionReference, PromptReference, ResourceTemplateReference,
+};
+pub use crate::generated::since_2025_06_18::content::{
+    Annotations, AudioContent, EmbeddedResource, ImageContent, TextContent,
+};
+pub use crate::generated::since_2025_06_18::elicitation::ElicitAction;
+pub use crate::generated::since_2025_06_18::forms::{BooleanSchema, NumberType, StringFormat};
+pub use crate::generated::since_2025_06_18::prompts::PromptArgument;
+pub use crate::generated::since_2025_06_18::resources::{
+    BlobResourceContents, ResourceBody, ResourceContents, TextResourceContents,
+};
+pub use crate::generated::since_2025_06_18::roots::Root;
+pub use crate::generated::since_2025_11_25::capabilities::{
+    ClientElicitationCapability, ClientSamplingCapability,
+};
+pub use crate::generated::since_2025_11_25::choices::{
+    EnumOption, EnumSchema, LegacyTitledEnumSchema, MultiSelectEnumSchema, SingleSelectEnumSchema,
+    TitledMultiSelectEnumSchema, TitledMultiSelectEnumSchemaItems, TitledSingleSelectEnumSchema,
+    UntitledMultiSelectEnumSchema, UntitledMultiSelectEnumSchemaItems,
+    UntitledSingleSelectEnumSchema,
+};
+pub use crate::generated::since_2025_11_25::common::{
+    Icon, IconTheme, Icons, Notification, Request,
+};
+pub use crate::generated::since_2025_11_25::content::{ContentBlock, ResourceLink};
+pub use crate::generated::since_2025_11_25::elicitation::{ElicitValue, RequestedSchema};
+pub use crate::generated::since_2025_11_25::forms::{
+    NumberSchema, PrimitiveSchemaDefinition, StringSchema,
+};
+pub use crate::generated::since_2025_11_25::jsonrpc::{
+    JsonRpcErrorResponse, JsonRpcNotification, JsonRpcRequest,
+};
+pub use crate::generated::since_2025_11_25::lifecycle::Implementation;
+pub use crate::generated::since_2025_11_25::prompts::{Prompt, PromptMessage};
+pub use crate::generated::since_2025_11_25::resources::{Resource, ResourceTemplate};
+pub use crate::generated::since_2025_11_25::sampling::{
+    ToolChoice, ToolChoiceMode, ToolUseContent,
 };

@@ -2,136 +2,132 @@
 
 //! The exact messages of revision 2026-07-28.
 
-pub use crate::generated::from_2024_11_05_to_2026_07_28::capabilities::{
+pub use crate::generated::since_2024_11_05::capabilities::{
     ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
 };
-pub use crate::generated::from_2024_11_05_to_2026_07_28::common::Role;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::completion::{
-    Completion, CompletionArgument,
-};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::{ErrorObject, RequestId};
-pub use crate::generated::from_2024_11_05_to_2026_07_28::logging::LoggingLevel;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::pagination::Cursor;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::progress::ProgressToken;
-pub use crate::generated::from_2024_11_05_to_2026_07_28::sampling::{
+pub use crate::generated::since_2024_11_05::common::Role;
+pub use crate::generated::since_2024_11_05::completion::{Completion, CompletionArgument};
+pub use crate::generated::since_2024_11_05::jsonrpc::{ErrorObject, RequestId};
+pub use crate::generated::since_2024_11_05::logging::LoggingLevel;
+pub use crate::generated::since_2024_11_05::pagination::Cursor;
+pub use crate::generated::since_2024_11_05::progress::ProgressToken;
+pub use crate::generated::since_2024_11_05::sampling::{
     IncludeContext, ModelHint, ModelPreferences,
 };
-pub use crate::generated::from_2025_03_26_to_2026_07_28::tools::ToolAnnotations;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::common::BaseMetadata;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::completion::{
+pub use crate::generated::since_2025_03_26::tools::ToolAnnotations;
+pub use crate::generated::since_2025_06_18::common::BaseMetadata;
+pub use crate::generated::since_2025_06_18::completion::{
     CompletionContext, CompletionReference, PromptReference, ResourceTemplateReference,
 };
-pub use crate::generated::from_2025_06_18_to_2026_07_28::content::{
+pub use crate::generated::since_2025_06_18::content::{
     Annotations, AudioContent, EmbeddedResource, ImageContent, TextContent,
 };
-pub use crate::generated::from_2025_06_18_to_2026_07_28::elicitation::ElicitAction;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::forms::{
-    BooleanSchema, NumberType, StringFormat,
-};
-pub use crate::generated::from_2025_06_18_to_2026_07_28::prompts::PromptArgument;
-pub use crate::generated::from_2025_06_18_to_2026_07_28::resources::{
+pub use crate::generated::since_2025_06_18::elicitation::ElicitAction;
+pub use crate::generated::since_2025_06_18::forms::{BooleanSchema, NumberType, StringFormat};
+pub use crate::generated::since_2025_06_18::prompts::PromptArgument;
+pub use crate::generated::since_2025_06_18::resources::{
     BlobResourceContents, ResourceBody, ResourceContents, TextResourceContents,
 };
-pub use crate::generated::from_2025_06_18_to_2026_07_28::roots::Root;
-pub use crate::generated::from_2025_11_25_to_2026_07_28::capabilities::{
+pub use crate::generated::since_2025_06_18::roots::Root;
+pub use crate::generated::since_2025_11_25::capabilities::{
     ClientElicitationCapability, ClientSamplingCapability,
 };
-pub use crate::generated::from_2025_11_25_to_2026_07_28::choices::{
+pub use crate::generated::since_2025_11_25::choices::{
     EnumOption, EnumSchema, LegacyTitledEnumSchema, MultiSelectEnumSchema, SingleSelectEnumSchema,
     TitledMultiSelectEnumSchema, TitledMultiSelectEnumSchemaItems, TitledSingleSelectEnumSchema,
     UntitledMultiSelectEnumSchema, UntitledMultiSelectEnumSchemaItems,
     UntitledSingleSelectEnumSchema,
 };
-pub use crate::generated::from_2025_11_25_to_2026_07_28::common::{
+pub use crate::generated::since_2025_11_25::common::{
     Icon, IconTheme, Icons, Notification, Request,
 };
-pub use crate::generated::from_2025_11_25_to_2026_07_28::content::{ContentBlock, ResourceLink};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::elicitation::{
-    ElicitValue, RequestedSchema,
-};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::forms::{
+pub use crate::generated::since_2025_11_25::content::{ContentBlock, ResourceLink};
+pub use crate::generated::since_2025_11_25::elicitation::{ElicitValue, RequestedSchema};
+pub use crate::generated::since_2025_11_25::forms::{
     NumberSchema, PrimitiveSchemaDefinition, StringSchema,
 };
-pub use crate::generated::from_2025_11_25_to_2026_07_28::jsonrpc::{
+pub use crate::generated::since_2025_11_25::jsonrpc::{
     JsonRpcErrorResponse, JsonRpcNotification, JsonRpcRequest,
 };
-pub use crate::generated::from_2025_11_25_to_2026_07_28::lifecycle::Implementation;
-pub use crate::generated::from_2025_11_25_to_2026_07_28::prompts::{Prompt, PromptMessage};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::resources::{Resource, ResourceTemplate};
-pub use crate::generated::from_2025_11_25_to_2026_07_28::sampling::{
+pub use crate::generated::since_2025_11_25::lifecycle::Implementation;
+pub use crate::generated::since_2025_11_25::prompts::{Prompt, PromptMessage};
+pub use crate::generated::since_2025_11_25::resources::{Resource, ResourceTemplate};
+pub use crate::generated::since_2025_11_25::sampling::{
     ToolChoice, ToolChoiceMode, ToolUseContent,
 };
-pub use crate::generated::only_2026_07_28::caching::{CacheScope, CacheableResult};
-pub use crate::generated::only_2026_07_28::cancellation::{
+pub use crate::generated::since_2026_07_28::caching::{CacheScope, CacheableResult};
+pub use crate::generated::since_2026_07_28::cancellation::{
     CancelledNotification, CancelledNotificationParams,
 };
-pub use crate::generated::only_2026_07_28::capabilities::{ClientCapabilities, ServerCapabilities};
-pub use crate::generated::only_2026_07_28::common::{
+pub use crate::generated::since_2026_07_28::capabilities::{
+    ClientCapabilities, ServerCapabilities,
+};
+pub use crate::generated::since_2026_07_28::common::{
     BaseResult, EmptyResult, JsonArray, JsonObject, JsonValue, MetaObject, NotificationMetaObject,
     NotificationParams, RequestMetaObject, RequestParams, ResultMetaObject, ResultType,
 };
-pub use crate::generated::only_2026_07_28::completion::{
+pub use crate::generated::since_2026_07_28::completion::{
     CompleteRequest, CompleteRequestParams, CompleteResult, CompleteResultResponse,
 };
-pub use crate::generated::only_2026_07_28::elicitation::{
+pub use crate::generated::since_2026_07_28::elicitation::{
     ElicitRequest, ElicitRequestFormParams, ElicitRequestParams, ElicitRequestUrlParams,
     ElicitResult,
 };
-pub use crate::generated::only_2026_07_28::errors::{
+pub use crate::generated::since_2026_07_28::errors::{
     HeaderMismatchError, HeaderMismatchErrorObject, InternalError, InvalidParamsError,
     InvalidRequestError, MethodNotFoundError, MissingRequiredClientCapabilityError,
     MissingRequiredClientCapabilityErrorData, MissingRequiredClientCapabilityErrorObject,
     ParseError, UnsupportedProtocolVersionError, UnsupportedProtocolVersionErrorData,
     UnsupportedProtocolVersionErrorObject,
 };
-pub use crate::generated::only_2026_07_28::input::{
+pub use crate::generated::since_2026_07_28::input::{
     InputRequest, InputRequests, InputRequiredResult, InputResponse, InputResponseRequestParams,
     InputResponses,
 };
-pub use crate::generated::only_2026_07_28::jsonrpc::{
+pub use crate::generated::since_2026_07_28::jsonrpc::{
     JsonRpcMessage, JsonRpcResponse, JsonRpcResultResponse,
 };
-pub use crate::generated::only_2026_07_28::lifecycle::{
+pub use crate::generated::since_2026_07_28::lifecycle::{
     DiscoverRequest, DiscoverResult, DiscoverResultResponse,
 };
-pub use crate::generated::only_2026_07_28::logging::{
+pub use crate::generated::since_2026_07_28::logging::{
     LoggingMessageNotification, LoggingMessageNotificationParams,
 };
-pub use crate::generated::only_2026_07_28::messages::{
+pub use crate::generated::since_2026_07_28::messages::{
     ClientNotification, ClientRequest, ClientResult, ServerNotification, ServerResult,
 };
-pub use crate::generated::only_2026_07_28::pagination::{
+pub use crate::generated::since_2026_07_28::pagination::{
     PaginatedRequest, PaginatedRequestParams, PaginatedResult,
 };
-pub use crate::generated::only_2026_07_28::progress::{
+pub use crate::generated::since_2026_07_28::progress::{
     ProgressNotification, ProgressNotificationParams,
 };
-pub use crate::generated::only_2026_07_28::prompts::{
+pub use crate::generated::since_2026_07_28::prompts::{
     GetPromptOutcome, GetPromptRequest, GetPromptRequestParams, GetPromptResult,
     GetPromptResultResponse, ListPromptsRequest, ListPromptsResult, ListPromptsResultResponse,
     PromptListChangedNotification,
 };
-pub use crate::generated::only_2026_07_28::resources::{
+pub use crate::generated::since_2026_07_28::resources::{
     ListResourceTemplatesRequest, ListResourceTemplatesResult, ListResourceTemplatesResultResponse,
     ListResourcesRequest, ListResourcesResult, ListResourcesResultResponse, ReadResourceOutcome,
     ReadResourceRequest, ReadResourceRequestParams, ReadResourceResult, ReadResourceResultResponse,
     ResourceListChangedNotification, ResourceRequestParams, ResourceUpdatedNotification,
     ResourceUpdatedNotificationParams,
 };
-pub use crate::generated::only_2026_07_28::roots::{
+pub use crate::generated::since_2026_07_28::roots::{
     ListRootsRequest, ListRootsRequestParams, ListRootsResult,
 };
-pub use crate::generated::only_2026_07_28::sampling::{
+pub use crate::generated::since_2026_07_28::sampling::{
     CreateMessageRequest, CreateMessageRequestParams, CreateMessageResult, SamplingContent,
     SamplingMessage, SamplingMessageContentBlock, ToolResultContent,
 };
-pub use crate::generated::only_2026_07_28::subscriptions::{
+pub use crate::generated::since_2026_07_28::subscriptions::{
     SubscriptionFilter, SubscriptionsAcknowledgedNotification,
     SubscriptionsAcknowledgedNotificationParams, SubscriptionsListenRequest,
     SubscriptionsListenRequestParams, SubscriptionsListenResult,
     SubscriptionsListenResultMetaObject, SubscriptionsListenResultResponse,
 };
-pub use crate::generated::only_2026_07_28::tools::{
+pub use crate::generated::since_2026_07_28::tools::{
     CallToolOutcome, CallToolRequest, CallToolRequestParams, CallToolResult,
     CallToolResultResponse, ListToolsRequest, ListToolsResult, ListToolsResultResponse, Tool,
     ToolInputSchema, ToolListChangedNotification, ToolOutputSchema,

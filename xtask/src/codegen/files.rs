@@ -100,6 +100,7 @@ impl Layout<'_> {
         let [first, last] = [span.first, span.last].map(|at| self.history.name(at));
         match self.history.0[span.first].base {
             Some(base) => format!("the Tasks extension of {}", self.history.name(base)),
+            None if self.history.is_current(span) => format!("the revisions since {first}"),
             None if first == last => format!("revision {first}"),
             None => format!("revisions {first} to {last}"),
         }
@@ -134,10 +135,13 @@ impl Layout<'_> {
     }
 
     fn public_module(&self, at: usize, exports: &Uses) -> String {
-        let title = self.describe(Span {
-            first: at,
-            last: at,
-        });
+        let title = match self.history.0[at].base {
+            Some(_) => self.describe(Span {
+                first: at,
+                last: at,
+            }),
+            None => format!("revision {}", self.history.name(at)),
+        };
         format!(
             "//! The exact messages of {title}.\n\n{}",
             uses("pub use", exports)

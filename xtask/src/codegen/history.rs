@@ -111,10 +111,18 @@ impl History {
         Some(&first.schema.name)
     }
 
+    /// Whether a span reaches the newest revision. Its files do not name their end, so that a new
+    /// revision rewrites only those whose types it changes.
+    pub fn is_current(&self, span: Span) -> bool {
+        self.0.iter().rposition(|edition| edition.base.is_none()) == Some(span.last)
+    }
+
     /// The private module that holds the types of a span.
     pub fn folder(&self, span: Span) -> String {
         let [first, last] = [span.first, span.last].map(|at| self.name(at).replace('-', "_"));
-        if first == last {
+        if self.is_current(span) {
+            format!("since_{first}")
+        } else if first == last {
             format!("only_{first}")
         } else {
             format!("from_{first}_to_{last}")

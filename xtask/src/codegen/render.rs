@@ -50,13 +50,13 @@ impl<'a> Renderer<'a> {
 
     fn item_doc(&self, name: &str) -> Result<String> {
         let (subject, text) = self.glossary.item(name, self.items)?;
-        let [first, last] = [self.span.first, self.span.last].map(|at| self.history.name(at));
+        let first = self.history.name(self.span.first);
         let origin = match self.history.since(self.span.last, name, |_| true) {
             Some(since) if since == first => format!("Since {since}."),
             Some(since) => format!("Since {since}, and in this form since {first}."),
             None => "Part of the Tasks extension.".to_owned(),
         };
-        let link = subject.link(last);
+        let link = subject.link(first);
         Ok(format!(
             "{}///\n/// {origin}\n/// [Specification]({link})\n",
             doc(&text)

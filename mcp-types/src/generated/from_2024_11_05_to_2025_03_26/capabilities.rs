@@ -12,7 +12,7 @@ use crate::generated::from_2024_11_05_to_2025_11_25::capabilities::ClientRootsCa
 /// The optional parts of the protocol that a client supports.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic/lifecycle)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/lifecycle)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ClientCapabilities {

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use crate::exact::{Method, RequestMethod, choose_by_tag};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
 use crate::generated::from_2024_11_05_to_2025_11_25::completion::CompleteResult;
-use crate::generated::from_2024_11_05_to_2026_07_28::completion::CompletionArgument;
+use crate::generated::since_2024_11_05::completion::CompletionArgument;
 use crate::literal;
 
 /// Asks for suggestions for an argument that is being typed.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/utilities/completion)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/completion)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct CompleteRequest {
@@ -45,7 +45,7 @@ impl RequestMethod for CompleteRequest {
 /// The parameters of `completion/complete`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/utilities/completion)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/completion)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct CompleteRequestParams {
@@ -73,7 +73,7 @@ impl CompleteRequestParams {
 /// The prompt or template that an argument belongs to.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/utilities/completion)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/completion)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged)]
@@ -93,7 +93,7 @@ choose_by_tag! {
 /// Names a prompt.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/utilities/completion)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/completion)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct PromptReference {
@@ -117,7 +117,7 @@ impl PromptReference {
 /// Names a resource or a resource template.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/utilities/completion)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/completion)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ResourceReference {

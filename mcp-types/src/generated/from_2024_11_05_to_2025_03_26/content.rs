@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use crate::generated::from_2024_11_05_to_2025_03_26::resources::ResourceBody;
-use crate::generated::from_2024_11_05_to_2026_07_28::common::Role;
+use crate::generated::since_2024_11_05::common::Role;
 use crate::literal;
 
 /// Hints on whom something is for and how much it matters.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/tools)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/tools)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Annotations {
@@ -27,7 +27,7 @@ pub struct Annotations {
 /// A resource's contents, as a piece of content.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/tools)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/tools)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct EmbeddedResource {
@@ -55,7 +55,7 @@ impl EmbeddedResource {
 /// An image, as a piece of content.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/tools)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/tools)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -87,7 +87,7 @@ impl ImageContent {
 /// Text, as a piece of content.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/tools)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/tools)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct TextContent {

@@ -11,7 +11,7 @@ use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
 /// The name and version of a client or a server.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic/lifecycle)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/lifecycle)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Implementation {
@@ -34,7 +34,7 @@ impl Implementation {
 /// The parameters of `initialize`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic/lifecycle)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/lifecycle)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

@@ -12,7 +12,7 @@ use crate::literal;
 /// Asks for a page of the server's prompts.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/prompts)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/prompts)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ListPromptsRequest {
@@ -35,7 +35,7 @@ impl RequestMethod for ListPromptsRequest {
 /// The result of `prompts/list`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/prompts)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/prompts)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -64,7 +64,7 @@ impl ListPromptsResult {
 /// A template of messages that a user can pick.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/prompts)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/prompts)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Prompt {
@@ -92,7 +92,7 @@ impl Prompt {
 /// A blank in a prompt.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/prompts)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/prompts)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct PromptArgument {

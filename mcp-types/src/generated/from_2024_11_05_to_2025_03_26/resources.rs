@@ -14,7 +14,7 @@ use crate::literal;
 /// The contents of a resource, as bytes.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -42,7 +42,7 @@ impl BlobResourceContents {
 /// Asks for a page of the server's resource templates.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ListResourceTemplatesRequest {
@@ -65,7 +65,7 @@ impl RequestMethod for ListResourceTemplatesRequest {
 /// The result of `resources/templates/list`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -94,7 +94,7 @@ impl ListResourceTemplatesResult {
 /// Asks for a page of the server's resources.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ListResourcesRequest {
@@ -117,7 +117,7 @@ impl RequestMethod for ListResourcesRequest {
 /// The result of `resources/list`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -146,7 +146,7 @@ impl ListResourcesResult {
 /// Fetches the contents of a resource.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ReadResourceRequest {
@@ -178,7 +178,7 @@ impl RequestMethod for ReadResourceRequest {
 /// The result of `resources/read`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ReadResourceResult {
@@ -202,7 +202,7 @@ impl ReadResourceResult {
 /// Data that a client can read by its URI.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -242,7 +242,7 @@ impl Resource {
 /// The contents of a resource, as text or as bytes.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged)]
@@ -262,7 +262,7 @@ choose_by_signs! {
 /// What text and binary contents have in common.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -287,7 +287,7 @@ impl ResourceContents {
 /// A family of resources whose URIs follow a pattern.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -323,7 +323,7 @@ impl ResourceTemplate {
 /// The contents of a resource, as text.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

@@ -12,7 +12,7 @@ use crate::literal;
 /// Asks the client for its roots.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/client/roots)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/client/roots)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ListRootsRequest {
@@ -35,7 +35,7 @@ impl RequestMethod for ListRootsRequest {
 /// The result of `roots/list`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/client/roots)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/client/roots)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ListRootsResult {
@@ -56,7 +56,7 @@ impl ListRootsResult {
 /// A folder or file that the client lets a server work in.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/client/roots)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/client/roots)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Root {

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::exact::Method;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Withdraws a request that has no answer yet.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic/utilities/cancellation)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/utilities/cancellation)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct CancelledNotification {
@@ -40,7 +40,7 @@ impl Method for CancelledNotification {
 /// The parameters of `notifications/cancelled`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic/utilities/cancellation)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/utilities/cancellation)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

@@ -10,7 +10,7 @@ use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
 /// The method and parameters of any notification.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Notification {
@@ -34,7 +34,7 @@ impl Notification {
 /// The parameters that every notification can have.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct NotificationParams {
@@ -49,7 +49,7 @@ pub struct NotificationParams {
 /// The method and parameters of any request.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Request {
@@ -73,7 +73,7 @@ impl Request {
 /// The parameters that every request can have.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct RequestParams {

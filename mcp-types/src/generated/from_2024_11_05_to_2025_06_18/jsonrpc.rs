@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::generated::from_2024_11_05_to_2025_06_18::common::{NotificationParams, RequestParams};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::BaseResult;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::{ErrorObject, RequestId};
+use crate::generated::since_2024_11_05::jsonrpc::{ErrorObject, RequestId};
 use crate::literal;
 
 /// The answer to a request that failed.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct JsonRpcError {
@@ -38,7 +38,7 @@ impl JsonRpcError {
 /// A notification with any method, which gets no answer.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct JsonRpcNotification {
@@ -65,7 +65,7 @@ impl JsonRpcNotification {
 /// A request with any method, which the peer must answer.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct JsonRpcRequest {
@@ -95,7 +95,7 @@ impl JsonRpcRequest {
 /// The answer to a request.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct JsonRpcResponse {

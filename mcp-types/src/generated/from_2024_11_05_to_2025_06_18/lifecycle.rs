@@ -11,7 +11,7 @@ use crate::literal;
 /// Tells the server that the client has finished the handshake.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic/lifecycle)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/lifecycle)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct InitializedNotification {

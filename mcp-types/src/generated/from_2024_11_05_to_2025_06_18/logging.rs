@@ -14,7 +14,7 @@ use crate::literal;
 /// Carries one log message to the client.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/utilities/logging)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/logging)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct LoggingMessageNotification {
@@ -42,7 +42,7 @@ impl Method for LoggingMessageNotification {
 /// Chooses the least severe log messages to receive.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/utilities/logging)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/logging)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct SetLevelRequest {

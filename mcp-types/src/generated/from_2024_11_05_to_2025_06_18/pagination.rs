@@ -9,7 +9,7 @@ use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedReques
 /// Any request for one page of a list.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/utilities/pagination)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/pagination)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct PaginatedRequest {

@@ -12,7 +12,7 @@ use crate::literal;
 /// Checks that the peer still answers.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic/utilities/ping)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/utilities/ping)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct PingRequest {

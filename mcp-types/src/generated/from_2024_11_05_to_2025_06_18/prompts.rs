@@ -11,7 +11,7 @@ use crate::literal;
 /// Tells the client to list the prompts again.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/prompts)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/prompts)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct PromptListChangedNotification {

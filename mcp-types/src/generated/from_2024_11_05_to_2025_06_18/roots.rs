@@ -11,7 +11,7 @@ use crate::literal;
 /// Tells the server to list the roots again.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/client/roots)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/client/roots)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct RootsListChangedNotification {

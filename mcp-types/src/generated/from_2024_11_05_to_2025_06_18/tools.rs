@@ -15,7 +15,7 @@ use crate::literal;
 /// The parameters of `tools/call`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/tools)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/tools)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct CallToolRequestParams {
@@ -43,7 +43,7 @@ impl CallToolRequestParams {
 /// The JSON Schema of a tool's arguments.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/tools)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/tools)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ToolInputSchema {
@@ -64,7 +64,7 @@ pub struct ToolInputSchema {
 /// Tells the client to list the tools again.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/tools)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/tools)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ToolListChangedNotification {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// Support for `roots/list`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic/lifecycle)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

@@ -5,12 +5,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::generated::from_2024_11_05_to_2026_07_28::progress::ProgressToken;
+use crate::generated::since_2024_11_05::progress::ProgressToken;
 
 /// What all results have in common. It can hold any result.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct BaseResult {
@@ -25,13 +25,13 @@ pub struct BaseResult {
 /// A result that reports only success.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 pub type EmptyResult = BaseResult;
 
 /// The `_meta` of a request.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/basic)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

@@ -5,12 +5,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::generated::from_2024_11_05_to_2026_07_28::completion::Completion;
+use crate::generated::since_2024_11_05::completion::Completion;
 
 /// The result of `completion/complete`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/server/utilities/completion)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/completion)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct CompleteResult {

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
-use crate::generated::from_2024_11_05_to_2026_07_28::logging::LoggingLevel;
+use crate::generated::since_2024_11_05::logging::LoggingLevel;
 
 /// The parameters of `notifications/message`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/server/utilities/logging)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/logging)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct LoggingMessageNotificationParams {
@@ -42,7 +42,7 @@ impl LoggingMessageNotificationParams {
 /// The parameters of `logging/setLevel`.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/server/utilities/logging)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/logging)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct SetLevelRequestParams {

@@ -10,7 +10,7 @@ use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
 /// The parameters of a request for one page of a list.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/server/utilities/pagination)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/pagination)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct PaginatedRequestParams {
@@ -25,7 +25,7 @@ pub struct PaginatedRequestParams {
 /// What all pages of a list have in common.
 ///
 /// Since 2024-11-05.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/server/utilities/pagination)
+/// [Specification](https://modelcontextprotocol.io/specification/2024-11-05/server/utilities/pagination)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

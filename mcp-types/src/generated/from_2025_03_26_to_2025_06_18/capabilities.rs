@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::generated::from_2024_11_05_to_2026_07_28::capabilities::{
+use crate::generated::since_2024_11_05::capabilities::{
     ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
 };
 
 /// The optional parts of the protocol that a server supports.
 ///
 /// Since 2024-11-05, and in this form since 2025-03-26.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic/lifecycle)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic/lifecycle)
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ServerCapabilities {

@@ -19,7 +19,7 @@ use crate::generated::from_2025_03_26_to_2025_06_18::progress::ProgressNotificat
 /// Any notification that a client sends.
 ///
 /// Since 2024-11-05, and in this form since 2025-03-26.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged)]
@@ -45,7 +45,7 @@ choose_by_tag! {
 /// Any notification that a server sends.
 ///
 /// Since 2024-11-05, and in this form since 2025-03-26.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged)]

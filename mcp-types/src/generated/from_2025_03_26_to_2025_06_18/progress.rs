@@ -11,7 +11,7 @@ use crate::literal;
 /// Reports how far a request has come.
 ///
 /// Since 2024-11-05, and in this form since 2025-03-26.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/basic/utilities/progress)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic/utilities/progress)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ProgressNotification {

@@ -5,12 +5,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
-use crate::generated::from_2024_11_05_to_2026_07_28::progress::ProgressToken;
+use crate::generated::since_2024_11_05::progress::ProgressToken;
 
 /// The parameters of `notifications/progress`.
 ///
 /// Since 2024-11-05, and in this form since 2025-03-26.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/progress)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-03-26/basic/utilities/progress)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

@@ -5,15 +5,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
-use crate::generated::from_2024_11_05_to_2026_07_28::completion::CompletionArgument;
-use crate::generated::from_2025_06_18_to_2026_07_28::completion::{
-    CompletionContext, CompletionReference,
-};
+use crate::generated::since_2024_11_05::completion::CompletionArgument;
+use crate::generated::since_2025_06_18::completion::{CompletionContext, CompletionReference};
 
 /// The parameters of `completion/complete`.
 ///
 /// Since 2024-11-05, and in this form since 2025-06-18.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/server/utilities/completion)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/utilities/completion)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct CompleteRequestParams {

@@ -5,12 +5,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::generated::from_2025_06_18_to_2026_07_28::resources::ResourceBody;
+use crate::generated::since_2025_06_18::resources::ResourceBody;
 
 /// The result of `resources/read`.
 ///
 /// Since 2024-11-05, and in this form since 2025-06-18.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/server/resources)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/server/resources)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ReadResourceResult {

@@ -5,12 +5,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::generated::from_2025_06_18_to_2026_07_28::roots::Root;
+use crate::generated::since_2025_06_18::roots::Root;
 
 /// The result of `roots/list`.
 ///
 /// Since 2024-11-05, and in this form since 2025-06-18.
-/// [Specification](https://modelcontextprotocol.io/specification/2025-11-25/client/roots)
+/// [Specification](https://modelcontextprotocol.io/specification/2025-06-18/client/roots)
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct ListRootsResult {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::generated::from_2024_11_05_to_2026_07_28::capabilities::{
+use crate::generated::since_2024_11_05::capabilities::{
     ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
 };
 

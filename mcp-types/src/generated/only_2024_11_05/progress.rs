@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
 use crate::exact::Method;
-use crate::generated::from_2024_11_05_to_2026_07_28::progress::ProgressToken;
+use crate::generated::since_2024_11_05::progress::ProgressToken;
 use crate::literal;
 
 /// Reports how far a request has come.

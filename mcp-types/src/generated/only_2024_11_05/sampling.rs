@@ -8,8 +8,8 @@ use serde_json::{Map, Number, Value};
 use crate::exact::{Method, RequestMethod, choose_by_tag};
 use crate::generated::from_2024_11_05_to_2025_03_26::content::{ImageContent, TextContent};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
-use crate::generated::from_2024_11_05_to_2026_07_28::common::Role;
-use crate::generated::from_2024_11_05_to_2026_07_28::sampling::{IncludeContext, ModelPreferences};
+use crate::generated::since_2024_11_05::common::Role;
+use crate::generated::since_2024_11_05::sampling::{IncludeContext, ModelPreferences};
 use crate::literal;
 
 /// Asks the client's model for the next message of a conversation.

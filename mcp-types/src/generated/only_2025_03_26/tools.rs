@@ -10,8 +10,8 @@ use crate::generated::from_2024_11_05_to_2025_06_18::tools::{
     CallToolRequestParams, ToolInputSchema,
 };
 use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedRequestParams;
-use crate::generated::from_2025_03_26_to_2026_07_28::tools::ToolAnnotations;
 use crate::generated::only_2025_03_26::content::ContentBlock;
+use crate::generated::since_2025_03_26::tools::ToolAnnotations;
 use crate::literal;
 
 /// Runs a tool.

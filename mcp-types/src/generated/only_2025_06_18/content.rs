@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::exact::choose_by_tag;
-use crate::generated::from_2025_06_18_to_2026_07_28::content::{
+use crate::generated::since_2025_06_18::content::{
     Annotations, AudioContent, EmbeddedResource, ImageContent, TextContent,
 };
 use crate::literal;

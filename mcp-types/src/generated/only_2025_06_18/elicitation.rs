@@ -9,8 +9,8 @@ use serde_json::{Map, Number, Value};
 
 use crate::exact::{Method, RequestMethod, choose_by_signs};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
-use crate::generated::from_2025_06_18_to_2026_07_28::elicitation::ElicitAction;
 use crate::generated::only_2025_06_18::forms::PrimitiveSchemaDefinition;
+use crate::generated::since_2025_06_18::elicitation::ElicitAction;
 use crate::literal;
 
 /// Asks the user a question through the client.

@@ -6,10 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use crate::exact::choose_by_signs;
-use crate::generated::from_2025_06_18_to_2026_07_28::forms::{
-    BooleanSchema, NumberType, StringFormat,
-};
 use crate::generated::only_2025_06_18::choices::EnumSchema;
+use crate::generated::since_2025_06_18::forms::{BooleanSchema, NumberType, StringFormat};
 use crate::literal;
 
 /// A field for a number.

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedRequestParams;
 use crate::generated::from_2024_11_05_to_2025_11_25::prompts::GetPromptRequestParams;
-use crate::generated::from_2024_11_05_to_2026_07_28::common::Role;
-use crate::generated::from_2025_06_18_to_2026_07_28::prompts::PromptArgument;
 use crate::generated::only_2025_06_18::content::ContentBlock;
+use crate::generated::since_2024_11_05::common::Role;
+use crate::generated::since_2025_06_18::prompts::PromptArgument;
 use crate::literal;
 
 /// Fills in a prompt.

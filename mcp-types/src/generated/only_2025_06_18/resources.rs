@@ -9,7 +9,7 @@ use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedRequestParams;
 use crate::generated::from_2024_11_05_to_2025_11_25::resources::ReadResourceRequestParams;
 use crate::generated::from_2025_06_18_to_2025_11_25::resources::ReadResourceResult;
-use crate::generated::from_2025_06_18_to_2026_07_28::content::Annotations;
+use crate::generated::since_2025_06_18::content::Annotations;
 use crate::literal;
 
 /// Asks for a page of the server's resource templates.

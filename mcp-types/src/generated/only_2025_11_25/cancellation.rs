@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::exact::Method;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Withdraws a request that has no answer yet.

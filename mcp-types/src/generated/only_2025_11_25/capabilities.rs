@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::generated::from_2024_11_05_to_2025_11_25::capabilities::ClientRootsCapability;
-use crate::generated::from_2024_11_05_to_2026_07_28::capabilities::{
+use crate::generated::since_2024_11_05::capabilities::{
     ServerPromptsCapability, ServerResourcesCapability, ServerToolsCapability,
 };
-use crate::generated::from_2025_11_25_to_2026_07_28::capabilities::{
+use crate::generated::since_2025_11_25::capabilities::{
     ClientElicitationCapability, ClientSamplingCapability,
 };
 

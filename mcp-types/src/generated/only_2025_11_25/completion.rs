@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::completion::CompleteResult;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
 use crate::generated::from_2025_06_18_to_2025_11_25::completion::CompleteRequestParams;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Asks for suggestions for an argument that is being typed.

@@ -9,10 +9,10 @@ use serde_json::{Map, Value};
 
 use crate::exact::{Method, RequestMethod, choose_by_signs};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
-use crate::generated::from_2025_06_18_to_2026_07_28::elicitation::ElicitAction;
-use crate::generated::from_2025_11_25_to_2026_07_28::elicitation::{ElicitValue, RequestedSchema};
 use crate::generated::only_2025_11_25::tasks::TaskMetadata;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
+use crate::generated::since_2025_06_18::elicitation::ElicitAction;
+use crate::generated::since_2025_11_25::elicitation::{ElicitValue, RequestedSchema};
 use crate::literal;
 
 /// Asks the user a question through the client.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::exact::choose_by_signs;
 use crate::generated::from_2024_11_05_to_2025_11_25::common::BaseResult;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
-use crate::generated::from_2025_11_25_to_2026_07_28::jsonrpc::{
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
+use crate::generated::since_2025_11_25::jsonrpc::{
     JsonRpcErrorResponse, JsonRpcNotification, JsonRpcRequest,
 };
 use crate::literal;

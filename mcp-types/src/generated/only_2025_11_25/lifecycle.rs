@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 
 use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
-use crate::generated::from_2025_11_25_to_2026_07_28::lifecycle::Implementation;
 use crate::generated::only_2025_11_25::capabilities::{ClientCapabilities, ServerCapabilities};
 use crate::generated::only_2025_11_25::common::NotificationParams;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
+use crate::generated::since_2025_11_25::lifecycle::Implementation;
 use crate::{ProtocolVersion, literal};
 
 /// Opens a session and agrees on a revision.

@@ -9,7 +9,7 @@ use crate::generated::from_2024_11_05_to_2025_11_25::common::EmptyResult;
 use crate::generated::from_2024_11_05_to_2025_11_25::logging::{
     LoggingMessageNotificationParams, SetLevelRequestParams,
 };
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Carries one log message to the client.

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedRequestParams;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Any request for one page of a list.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::EmptyResult;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
 use crate::generated::only_2025_11_25::common::RequestParams;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Checks that the peer still answers.

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedRequestParams;
 use crate::generated::from_2024_11_05_to_2025_11_25::prompts::GetPromptRequestParams;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
-use crate::generated::from_2025_11_25_to_2026_07_28::prompts::{Prompt, PromptMessage};
 use crate::generated::only_2025_11_25::common::NotificationParams;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
+use crate::generated::since_2025_11_25::prompts::{Prompt, PromptMessage};
 use crate::literal;
 
 /// Fills in a prompt.

@@ -12,10 +12,10 @@ use crate::generated::from_2024_11_05_to_2025_11_25::resources::{
     ReadResourceRequestParams, ResourceUpdatedNotificationParams, SubscribeRequestParams,
     UnsubscribeRequestParams,
 };
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
 use crate::generated::from_2025_06_18_to_2025_11_25::resources::ReadResourceResult;
-use crate::generated::from_2025_11_25_to_2026_07_28::resources::{Resource, ResourceTemplate};
 use crate::generated::only_2025_11_25::common::NotificationParams;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
+use crate::generated::since_2025_11_25::resources::{Resource, ResourceTemplate};
 use crate::literal;
 
 /// Asks for a page of the server's resource templates.

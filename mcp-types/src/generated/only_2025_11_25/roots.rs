@@ -5,9 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::exact::{Method, RequestMethod};
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
 use crate::generated::from_2025_06_18_to_2025_11_25::roots::ListRootsResult;
 use crate::generated::only_2025_11_25::common::{NotificationParams, RequestParams};
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Asks the client for its roots.

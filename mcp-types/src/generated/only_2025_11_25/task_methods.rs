@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
 use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedRequestParams;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
 use crate::generated::only_2025_11_25::tasks::{Task, TaskStatus};
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
 use crate::literal;
 
 /// Asks for a task to be stopped.

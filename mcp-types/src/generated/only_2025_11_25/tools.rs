@@ -10,12 +10,12 @@ use serde_json::{Map, Value};
 use crate::exact::{Method, RequestMethod};
 use crate::generated::from_2024_11_05_to_2025_11_25::common::RequestMetaObject;
 use crate::generated::from_2024_11_05_to_2025_11_25::pagination::PaginatedRequestParams;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
-use crate::generated::from_2025_03_26_to_2026_07_28::tools::ToolAnnotations;
-use crate::generated::from_2025_11_25_to_2026_07_28::common::Icon;
-use crate::generated::from_2025_11_25_to_2026_07_28::content::ContentBlock;
 use crate::generated::only_2025_11_25::common::NotificationParams;
 use crate::generated::only_2025_11_25::tasks::TaskMetadata;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
+use crate::generated::since_2025_03_26::tools::ToolAnnotations;
+use crate::generated::since_2025_11_25::common::Icon;
+use crate::generated::since_2025_11_25::content::ContentBlock;
 use crate::literal;
 
 /// Runs a tool.

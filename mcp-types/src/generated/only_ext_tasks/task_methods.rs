@@ -5,12 +5,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::exact::{Method, RequestMethod};
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::RequestId;
-use crate::generated::only_2026_07_28::common::{
+use crate::generated::only_ext_tasks::tasks::DetailedTask;
+use crate::generated::since_2024_11_05::jsonrpc::RequestId;
+use crate::generated::since_2026_07_28::common::{
     NotificationMetaObject, RequestMetaObject, ResultMetaObject,
 };
-use crate::generated::only_2026_07_28::input::InputResponses;
-use crate::generated::only_ext_tasks::tasks::DetailedTask;
+use crate::generated::since_2026_07_28::input::InputResponses;
 use crate::literal;
 
 /// Asks for a task to be stopped.

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::exact::choose_by_tag;
-use crate::generated::from_2024_11_05_to_2026_07_28::jsonrpc::ErrorObject;
-use crate::generated::only_2026_07_28::common::ResultMetaObject;
-use crate::generated::only_2026_07_28::input::InputRequests;
+use crate::generated::since_2024_11_05::jsonrpc::ErrorObject;
+use crate::generated::since_2026_07_28::common::ResultMetaObject;
+use crate::generated::since_2026_07_28::input::InputRequests;
 use crate::literal;
 
 /// A task that was stopped.
