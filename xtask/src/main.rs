@@ -1,7 +1,8 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
+mod bench;
 mod codegen;
-pub mod process;
+mod process;
 mod spec_check;
 
 use clap::Parser;
@@ -11,11 +12,14 @@ use clap::Parser;
 enum Task {
     Codegen(codegen::Codegen),
     SpecCheck(spec_check::SpecCheck),
+    /// Compare our speed, memory and build cost with other libraries.
+    Bench(bench::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Codegen(task) => task.run(),
         Task::SpecCheck(task) => task.run(),
+        Task::Bench(options) => bench::run(&options),
     }
 }

@@ -1,0 +1,65 @@
+//! A fresh RS256 key and tokens signed with it, made by `openssl`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use serde_json::json;
+
+use super::output_directory;
+use crate::process::output;
+
+pub struct Credentials {
+    /// The public key as a JWKS. The same key in PEM form lies beside it.
+    pub jwks: PathBuf,
+    pub token: String,
+    /// Other claims under the token's signature, which a server must refuse.
+    pub forged_token: String,
+}
+
+fn openssl(arguments: &str) -> Result<String> {
+    let mut command = Command::new("openssl");
+    command.current_dir(output_directory());
+    output(command.args(arguments.split(' ')))
+}
+
+pub fn generate() -> Result<Credentials> {
+    let directory = output_directory();
+    openssl("genrsa -out signing-key.pem 2048")?;
+    let public_key = openssl("pkey -in signing-key.pem -pubout")?;
+    fs::write(directory.join("jwks.pem"), public_key)?;
+    let modulus = openssl("rsa -in signing-key.pem -noout -modulus")?;
+    let digits = modulus.trim().trim_start_matches("Modulus=");
+    let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16);
+    let modulus: Result<Vec<u8>, _> = (0..digits.len()).step_by(2).map(byte).collect();
+    let modulus = BASE64.encode(modulus?);
+    let key = json!({"kty": "RSA", "kid": "bench", "use": "sig", "alg": "RS256", "n": modulus, "e": "AQAB"});
+    let jwks = directory.join("jwks.json");
+    fs::write(&jwks, json!({"keys": [key]}).to_string())?;
+
+    let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
+    let header = BASE64.encode(r#"{"alg":"RS256","typ":"at+jwt","kid":"bench"}"#);
+    let unsigned = |subject: &str| {
+        let claims = json!({
+            "iss": "https://auth.example.com",
+            "aud": "https://mcp.example.com/mcp",
+            "sub": subject,
+            "client_id": "bench",
+            "jti": "1",
+            "iat": now,
+            "exp": now + 24 * 60 * 60,
+        });
+        format!("{header}.{}", BASE64.encode(claims.to_string()))
+    };
+    fs::write(directory.join("unsigned"), unsigned("user"))?;
+    openssl("dgst -sha256 -sign signing-key.pem -out signature unsigned")?;
+    let signature = BASE64.encode(fs::read(directory.join("signature"))?);
+    Ok(Credentials {
+        jwks,
+        token: format!("{}.{signature}", unsigned("user")),
+        forged_token: format!("{}.{signature}", unsigned("admin")),
+    })
+}
