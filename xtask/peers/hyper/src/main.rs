@@ -3,10 +3,8 @@
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderValue};
-use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response};
-use hyper_util::rt::TokioIo;
 use workloads::Options;
 
 const ANSWER: &str = r#"{"jsonrpc":"2.0","id":100000000,"result":{"resultType":"complete","content":[{"type":"text","text":"8"}]}}"#;
@@ -22,11 +20,5 @@ async fn answer(request: Request<Incoming>) -> hyper::Result<Response<Full<Bytes
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
     let address = Options::from_command_line().address;
-    let listener = tokio::net::TcpListener::bind(address.expect("an address")).await?;
-    loop {
-        let (stream, _) = listener.accept().await?;
-        stream.set_nodelay(true)?;
-        let io = TokioIo::new(stream);
-        tokio::spawn(http1::Builder::new().serve_connection(io, service_fn(answer)));
-    }
+    serve::serve(service_fn(answer), address.expect("an address")).await
 }

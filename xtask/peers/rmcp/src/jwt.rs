@@ -1,16 +1,13 @@
-//! rmcp does not verify tokens, so this is the middleware that its users write.
+//! rmcp does not verify tokens, so this is the check that its users put in front of it.
 
 use std::error::Error;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::{StatusCode, header::AUTHORIZATION};
-use axum::middleware::map_request_with_state;
+use hyper::Request;
+use hyper::header::AUTHORIZATION;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation, jwk::JwkSet};
 
-struct Verifier {
+pub struct Verifier {
     key: DecodingKey,
     validation: Validation,
 }
@@ -21,26 +18,23 @@ struct Claims {
     sub: String,
 }
 
-async fn verify(
-    State(verifier): State<Arc<Verifier>>,
-    mut request: Request,
-) -> Result<Request, StatusCode> {
-    let header = request.headers().get(AUTHORIZATION);
-    let token = header.and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-    let token = token.ok_or(StatusCode::UNAUTHORIZED)?;
-    let verified = jsonwebtoken::decode::<Claims>(token, &verifier.key, &verifier.validation);
-    let claims = verified.map_err(|_| StatusCode::UNAUTHORIZED)?.claims;
-    request.extensions_mut().insert(claims);
-    Ok(request)
-}
+impl Verifier {
+    /// Trusts the first key in the file.
+    pub fn new(jwks: PathBuf) -> Result<Self, Box<dyn Error>> {
+        let set: JwkSet = serde_json::from_slice(&std::fs::read(jwks)?)?;
+        let key = DecodingKey::from_jwk(set.keys.first().ok_or("no key")?)?;
+        let mut validation = Validation::new(Algorithm::RS256);
+        validation.set_issuer(&[workloads::ISSUER]);
+        validation.set_audience(&[workloads::AUDIENCE]);
+        Ok(Self { key, validation })
+    }
 
-/// Refuses requests without a token signed by the first key of `jwks`.
-pub fn protect(router: Router, jwks: &Path) -> Result<Router, Box<dyn Error>> {
-    let set: JwkSet = serde_json::from_slice(&std::fs::read(jwks)?)?;
-    let key = DecodingKey::from_jwk(set.keys.first().ok_or("no key")?)?;
-    let mut validation = Validation::new(Algorithm::RS256);
-    validation.set_issuer(&[workloads::ISSUER]);
-    validation.set_audience(&[workloads::AUDIENCE]);
-    let verifier = Arc::new(Verifier { key, validation });
-    Ok(router.layer(map_request_with_state(verifier, verify)))
+    /// Attaches the claims of the request's token, if it has a valid one.
+    pub fn admit<B>(&self, request: &mut Request<B>) -> Option<()> {
+        let header = request.headers().get(AUTHORIZATION)?;
+        let token = header.to_str().ok()?.strip_prefix("Bearer ")?;
+        let verified = jsonwebtoken::decode::<Claims>(token, &self.key, &self.validation).ok()?;
+        request.extensions_mut().insert(verified.claims);
+        Some(())
+    }
 }

@@ -146,9 +146,18 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         .with_json_response(true)
         .with_sse_retry(None);
     let service = StreamableHttpService::new(move || Ok(bench), Arc::new(sessions), config);
-    let mut router = axum::Router::new().route_service("/mcp", service);
-    if let Some(jwks) = options.jwks {
-        router = jwt::protect(router, &jwks)?;
-    }
-    Ok(serve_axum::serve(router, address).await?)
+    let service: &_ = Box::leak(Box::new(service));
+    let verifier = options.jwks.map(jwt::Verifier::new).transpose()?;
+    let verifier: &_ = Box::leak(Box::new(verifier));
+    let answer = move |mut request| async move {
+        if let Some(verifier) = verifier
+            && verifier.admit(&mut request).is_none()
+        {
+            return hyper::Response::builder()
+                .status(401)
+                .body(Default::default());
+        }
+        Ok(service.handle(request).await)
+    };
+    Ok(serve::serve(hyper::service::service_fn(answer), address).await?)
 }

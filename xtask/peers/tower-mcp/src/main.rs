@@ -115,5 +115,5 @@ async fn main() -> Result<(), BoxError> {
             transport.into_oauth_router_at("/mcp", validator, metadata, ScopePolicy::new())?
         }
     };
-    Ok(serve_axum::serve(app, address).await?)
+    Ok(serve::serve(serve::TowerToHyperService::new(app), address).await?)
 }

@@ -152,5 +152,6 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             "https://mcp.example.com/.well-known/oauth-protected-resource/mcp",
         )));
     }
-    Ok(serve_axum::serve(turbomcp::http::router(service, config), address).await?)
+    let app = turbomcp::http::router(service, config);
+    Ok(serve::serve(serve::TowerToHyperService::new(app), address).await?)
 }
