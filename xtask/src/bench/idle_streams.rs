@@ -33,7 +33,7 @@ pub fn measure(contenders: &[Contender]) -> Result<String> {
     ];
     let table = report::table(&header, rows);
     Ok(format!(
-        "{table}\nThe target is a stream that costs no more than rmcp's.\n"
+        "{table}\nThe target is at most 15 KiB. A stream's figure includes its session.\n"
     ))
 }
 
