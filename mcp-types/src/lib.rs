@@ -1,9 +1,13 @@
 //! What is on the wire in the Model Context Protocol (MCP).
 
+pub mod encode;
 #[cfg(feature = "_exact")]
 pub mod exact;
 #[cfg(feature = "_exact")]
 mod generated;
+pub mod json;
+pub mod jsonrpc;
+pub mod model;
 mod version;
 
 #[cfg(feature = "_exact")]

@@ -69,11 +69,7 @@ impl Revision {
 
     /// How this revision is agreed on.
     pub fn era(self) -> Era {
-        if self <= Self::LATEST_HANDSHAKE {
-            Era::Handshake
-        } else {
-            Era::PerRequest
-        }
+        if self <= Self::LATEST_HANDSHAKE { Era::Handshake } else { Era::PerRequest }
     }
 }
 

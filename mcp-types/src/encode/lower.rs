@@ -1,0 +1,120 @@
+//! What an older client gets in place of something that its revision cannot hold.
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Revision::{self, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28},
+    jsonrpc::code,
+    model::{ContentKind, Question, ResourceBody, ResourceContents, ResourceInfo},
+};
+
+/// The stand-in for a block in a result, if it needs one.
+pub(super) fn content(revision: Revision, kind: &ContentKind) -> Option<ContentKind> {
+    match kind {
+        ContentKind::Audio { data, mime_type } if revision < V2025_03_26 => {
+            let blob = ResourceContents::blob("audio://embedded", data.clone());
+            Some(ContentKind::Resource(Box::new(blob.mime_type(mime_type))))
+        }
+        ContentKind::Link(link) if revision < V2025_06_18 => Some(link_as_text(link)),
+        _ => None,
+    }
+}
+
+/// The stand-in for a block in a sampling message, which holds no resources in any revision.
+pub(super) fn sampling_content(revision: Revision, kind: &ContentKind) -> Option<ContentKind> {
+    let omitted = |what: &str| ContentKind::Text(format!("[{what} omitted]"));
+    match kind {
+        ContentKind::Audio { mime_type, .. } if revision < V2025_03_26 => Some(omitted(mime_type)),
+        ContentKind::Link(link) => Some(link_as_text(link)),
+        ContentKind::Resource(resource) => Some(match &resource.body {
+            ResourceBody::Text(text) => ContentKind::Text(text.clone()),
+            ResourceBody::Blob(_) => omitted(&resource.uri),
+        }),
+        _ => None,
+    }
+}
+
+fn link_as_text(link: &ResourceInfo) -> ContentKind {
+    ContentKind::Text(format!("{}: {}", link.labels.name, link.uri))
+}
+
+pub(super) fn error_code(revision: Revision, code: i32) -> i32 {
+    match code {
+        code::RESOURCE_NOT_FOUND if revision >= V2026_07_28 => code::INVALID_PARAMS,
+        other => other,
+    }
+}
+
+/// Whether this revision has structured output, but only of objects.
+pub(super) fn wraps_output(revision: Revision) -> bool {
+    (V2025_06_18..V2026_07_28).contains(&revision)
+}
+
+/// Whether a schema says at its root that it allows only objects.
+pub fn is_object_schema(schema: &Value) -> bool {
+    schema["type"] == "object"
+}
+
+/// The schema of `{"result": value}`. Definitions stay at the root, where references find them.
+pub(super) fn wrapped_schema(schema: &Value) -> Value {
+    let mut inner = schema.as_object().cloned().unwrap_or_default();
+    let mut outer = Map::new();
+    for key in ["$schema", "$defs", "definitions"] {
+        outer.extend(inner.remove_entry(key));
+    }
+    let mut wrapped =
+        json!({"type": "object", "properties": {"result": inner}, "required": ["result"]});
+    wrapped.as_object_mut().into_iter().for_each(|root| root.append(&mut outer));
+    move_references(&mut wrapped);
+    wrapped
+}
+
+fn move_references(schema: &mut Value) {
+    match schema {
+        Value::Object(members) => {
+            if let Some(Value::String(target)) = members.get_mut("$ref")
+                && (target == "#" || target.starts_with("#/"))
+                && !(target.starts_with("#/$defs/") || target.starts_with("#/definitions/"))
+            {
+                target.insert_str(1, "/properties/result");
+            }
+            members.values_mut().for_each(move_references);
+        }
+        Value::Array(items) => items.iter_mut().for_each(move_references),
+        _ => {}
+    }
+}
+
+/// Whether a revision has a way to put this question at all.
+pub fn can_ask(revision: Revision, question: &Question) -> bool {
+    match question {
+        Question::Form { schema, .. } => {
+            let mut fields = schema["properties"].as_object().into_iter().flat_map(Map::values);
+            let multiple_choice = fields.any(|field| field["type"] == "array");
+            revision >= if multiple_choice { V2025_11_25 } else { V2025_06_18 }
+        }
+        Question::Url { .. } => revision >= V2025_11_25,
+        Question::Sampling(_) | Question::Roots => true,
+    }
+}
+
+/// The first forms had `enumNames` for titled choices, and defaults only on booleans.
+pub(super) fn form(revision: Revision, schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    let Some(root) = schema.as_object_mut().filter(|_| revision < V2025_11_25) else {
+        return schema;
+    };
+    root.remove("$schema");
+    let fields = root.get_mut("properties").and_then(Value::as_object_mut);
+    for field in fields.into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut) {
+        if let Some(Value::Array(choices)) = field.remove("oneOf") {
+            let column = |key| choices.iter().map(|choice| choice[key].clone()).collect();
+            field.insert("enum".into(), column("const"));
+            field.insert("enumNames".into(), column("title"));
+        }
+        if field.get("type").is_none_or(|kind| kind != "boolean") {
+            field.remove("default");
+        }
+    }
+    schema
+}

@@ -1,0 +1,82 @@
+//! Requests to the client.
+
+use super::{Writer, content, lower, message, object, write_id};
+use crate::{
+    Revision::{self, V2025_11_25},
+    json::JsonText,
+    jsonrpc::Id,
+    model::{Question, Sampling},
+};
+
+/// A question as a request of its own, before 2026-07-28. See also [`can_ask`](super::can_ask).
+pub fn request(revision: Revision, id: &Id, question: &Question) -> Vec<u8> {
+    message(revision, |w| {
+        write_id(w.key("id"), id);
+        members(w, question);
+    })
+}
+
+/// A question as an entry of `inputRequests`, from 2026-07-28.
+pub fn input_request(revision: Revision, question: &Question) -> JsonText {
+    object(revision, |w| members(w, question))
+}
+
+fn members(w: &mut Writer, question: &Question) {
+    w.key("method").string(match question {
+        Question::Form { .. } | Question::Url { .. } => "elicitation/create",
+        Question::Sampling(_) => "sampling/createMessage",
+        Question::Roots => "roots/list",
+    });
+    w.key("params").object(|w| match question {
+        Question::Form { message, schema } => {
+            w.optional_since(V2025_11_25, "mode", &Some("form"));
+            w.key("message").string(message);
+            let schema = lower::form(w.revision, schema);
+            w.key("requestedSchema").value(&schema);
+        }
+        Question::Url { message, url, id } => {
+            w.key("mode").string("url");
+            w.key("message").string(message);
+            w.key("url").string(url);
+            if w.revision == V2025_11_25 {
+                w.key("elicitationId").string(id);
+            }
+        }
+        Question::Sampling(sampling) => write_sampling(w, sampling),
+        Question::Roots => {}
+    });
+}
+
+fn write_sampling(w: &mut Writer, sampling: &Sampling) {
+    let Sampling {
+        messages,
+        max_tokens,
+        system_prompt,
+        temperature,
+        stop_sequences,
+        model_hints,
+        cost_priority,
+        speed_priority,
+        intelligence_priority,
+        metadata,
+    } = sampling;
+    w.key("messages").array(messages, content::sampling_message);
+    w.key("maxTokens").value(max_tokens);
+    w.optional("systemPrompt", system_prompt);
+    w.optional("temperature", &temperature.filter(|value| value.is_finite()));
+    w.optional("stopSequences", stop_sequences);
+    w.optional("metadata", metadata);
+    let priorities = [
+        ("costPriority", *cost_priority),
+        ("speedPriority", *speed_priority),
+        ("intelligencePriority", *intelligence_priority),
+    ];
+    if model_hints.is_some() || priorities.iter().any(|(_, share)| share.is_some()) {
+        w.key("modelPreferences").object(|w| {
+            if let Some(hints) = model_hints {
+                w.key("hints").array(hints, |w, name| w.object(|w| w.key("name").string(name)));
+            }
+            priorities.into_iter().for_each(|(key, share)| w.share(key, share));
+        });
+    }
+}

@@ -1,0 +1,16 @@
+//! JSON as it arrives and as it leaves.
+//!
+//! A message is scanned once, into a [`Node`] that borrows from its bytes. Unlike
+//! `serde_json::Value`, a node keeps the digits of each number and any repeated key, which a
+//! server needs in order to refuse what it cannot read exactly.
+
+mod deserializer;
+mod finite;
+mod node;
+mod parse;
+mod text;
+
+pub use deserializer::DecodeError;
+pub use node::{Member, Node};
+pub use parse::ParseError;
+pub use text::JsonText;

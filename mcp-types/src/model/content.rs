@@ -1,0 +1,169 @@
+//! Text, media and resources inside results.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::{Meta, ResourceInfo};
+
+/// A side of the conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// The person.
+    User,
+    /// The model.
+    Assistant,
+}
+
+/// Hints on how a client should use a piece of content.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Annotations {
+    /// Whom it is for.
+    pub audience: Option<Vec<Role>>,
+    /// How much it matters, from 0 to 1.
+    pub priority: Option<f64>,
+    /// When it last changed, in ISO 8601.
+    pub last_modified: Option<String>,
+}
+
+setters!(Annotations { audience: Vec<Role>, priority: f64, last_modified: String });
+
+/// One block of a tool result or a message.
+///
+/// ```
+/// use mcp_types::model::Content;
+///
+/// let blocks = vec![Content::text("The chart:"), Content::image(vec![0x89, b'P'], "image/png")];
+/// assert_eq!(blocks[0].as_text(), Some("The chart:"));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Content {
+    /// What it holds.
+    pub kind: ContentKind,
+    /// Hints for the client.
+    pub annotations: Option<Box<Annotations>>,
+    /// Anything else.
+    pub meta: Option<Meta>,
+}
+
+/// What a [`Content`] holds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ContentKind {
+    /// Text.
+    Text(String),
+    /// A picture.
+    Image {
+        /// The file's bytes, not Base64.
+        data: Bytes,
+        /// Its format.
+        mime_type: String,
+    },
+    /// A sound.
+    Audio {
+        /// The file's bytes, not Base64.
+        data: Bytes,
+        /// Its format.
+        mime_type: String,
+    },
+    /// A pointer to a resource.
+    Link(Box<ResourceInfo>),
+    /// A resource with its contents.
+    Resource(Box<ResourceContents>),
+}
+
+setters!(Content { annotations: Box<Annotations>, meta: Meta });
+
+impl Content {
+    fn new(kind: ContentKind) -> Self {
+        Self { kind, annotations: None, meta: None }
+    }
+
+    /// Text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new(ContentKind::Text(text.into()))
+    }
+
+    /// A picture, from the bytes of its file.
+    pub fn image(data: impl Into<Bytes>, mime_type: impl Into<String>) -> Self {
+        Self::new(ContentKind::Image { data: data.into(), mime_type: mime_type.into() })
+    }
+
+    /// A sound, from the bytes of its file.
+    pub fn audio(data: impl Into<Bytes>, mime_type: impl Into<String>) -> Self {
+        Self::new(ContentKind::Audio { data: data.into(), mime_type: mime_type.into() })
+    }
+
+    /// A pointer to a resource.
+    pub fn link(resource: ResourceInfo) -> Self {
+        Self::new(ContentKind::Link(Box::new(resource)))
+    }
+
+    /// A resource with its contents.
+    pub fn resource(contents: ResourceContents) -> Self {
+        Self::new(ContentKind::Resource(Box::new(contents)))
+    }
+
+    /// The text, if that is what this holds.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.kind {
+            ContentKind::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<&str> for Content {
+    fn from(text: &str) -> Self {
+        Self::text(text)
+    }
+}
+
+/// What a resource holds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ResourceContents {
+    /// Its address.
+    pub uri: String,
+    /// Its format.
+    pub mime_type: Option<String>,
+    /// Its text or bytes.
+    pub body: ResourceBody,
+    /// Anything else.
+    pub meta: Option<Meta>,
+}
+
+/// The text or bytes of a resource.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ResourceBody {
+    /// Text.
+    Text(String),
+    /// Bytes, not Base64.
+    Blob(Bytes),
+}
+
+setters!(ResourceContents { mime_type: String, meta: Meta });
+
+impl ResourceContents {
+    fn new(uri: String, body: ResourceBody) -> Self {
+        Self { uri, mime_type: None, body, meta: None }
+    }
+
+    /// A resource that holds text.
+    pub fn text(uri: impl Into<String>, text: impl Into<String>) -> Self {
+        Self::new(uri.into(), ResourceBody::Text(text.into()))
+    }
+
+    /// A resource that holds bytes.
+    pub fn blob(uri: impl Into<String>, data: impl Into<Bytes>) -> Self {
+        Self::new(uri.into(), ResourceBody::Blob(data.into()))
+    }
+}

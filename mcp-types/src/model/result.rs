@@ -1,0 +1,237 @@
+//! What a server answers.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Content, Meta, ResourceContents, Role, ServerCapabilities, Task};
+use crate::{json::JsonText, jsonrpc::Id};
+
+/// How long a client may keep a result, and whether others may see its copy.
+///
+/// The default is not at all, and no.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheHint {
+    /// How long it stays fresh.
+    pub ttl: Duration,
+    /// Whether it is the same for every caller.
+    pub public: bool,
+}
+
+impl CacheHint {
+    /// Fresh for this long, for the caller alone.
+    pub const fn private(ttl: Duration) -> Self {
+        Self { ttl, public: false }
+    }
+
+    /// Fresh for this long, for anyone.
+    pub const fn public(ttl: Duration) -> Self {
+        Self { ttl, public: true }
+    }
+}
+
+/// Everything that a tool can answer.
+///
+/// ```
+/// use mcp_types::model::ToolResult;
+///
+/// let refused = ToolResult::error("No seats are left.").structured(&[("waitlist", 3)])?;
+/// assert!(refused.is_error);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// What the model reads. Where this is empty, it reads the structured value as text.
+    pub content: Vec<Content>,
+    /// A value for programs.
+    pub structured: Option<JsonText>,
+    /// Whether the tool failed.
+    pub is_error: bool,
+    /// Anything else.
+    pub meta: Option<Meta>,
+}
+
+setters!(ToolResult { meta: Meta });
+
+impl ToolResult {
+    /// A success with these blocks.
+    pub fn new(content: impl Into<Vec<Content>>) -> Self {
+        Self { content: content.into(), ..Self::default() }
+    }
+
+    /// A success with this text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new([Content::text(text)])
+    }
+
+    /// A failure that the model may read and act on.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(message) }
+    }
+
+    /// Adds a value for programs.
+    pub fn structured<T: Serialize + ?Sized>(mut self, value: &T) -> serde_json::Result<Self> {
+        self.structured = Some(JsonText::new(value)?);
+        Ok(self)
+    }
+}
+
+/// One turn of a conversation.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PromptMessage {
+    /// Who speaks.
+    pub role: Role,
+    /// What is said.
+    pub content: Content,
+}
+
+impl PromptMessage {
+    /// A turn of the user's.
+    pub fn user(content: impl Into<Content>) -> Self {
+        Self { role: Role::User, content: content.into() }
+    }
+
+    /// A turn of the model's.
+    pub fn assistant(content: impl Into<Content>) -> Self {
+        Self { role: Role::Assistant, content: content.into() }
+    }
+}
+
+/// Everything that a prompt can answer.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct PromptResult {
+    /// The conversation.
+    pub messages: Vec<PromptMessage>,
+    /// What it is for.
+    pub description: Option<String>,
+    /// Anything else.
+    pub meta: Option<Meta>,
+}
+
+setters!(PromptResult { description: String, meta: Meta });
+
+impl PromptResult {
+    /// A conversation of these messages.
+    pub fn new(messages: impl Into<Vec<PromptMessage>>) -> Self {
+        Self { messages: messages.into(), ..Self::default() }
+    }
+}
+
+/// Everything that reading a resource can answer.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ResourceResult {
+    /// The resource, or its parts.
+    pub contents: Vec<ResourceContents>,
+    /// How long this read may be kept.
+    pub cache: Option<CacheHint>,
+    /// Anything else.
+    pub meta: Option<Meta>,
+}
+
+setters!(ResourceResult { cache: CacheHint, meta: Meta });
+
+impl ResourceResult {
+    /// A read with these contents.
+    pub fn new(contents: impl Into<Vec<ResourceContents>>) -> Self {
+        Self { contents: contents.into(), ..Self::default() }
+    }
+}
+
+/// Suggestions for an argument.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Completion {
+    /// Every suggestion, best first. The first hundred are sent, with the count of all.
+    pub values: Vec<String>,
+}
+
+impl From<Vec<String>> for Completion {
+    fn from(values: Vec<String>) -> Self {
+        Self { values }
+    }
+}
+
+/// Part of a list.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Page<T> {
+    /// The entries.
+    pub items: Vec<T>,
+    /// What to ask for to get the rest, if there is any.
+    pub next_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// A page with these entries.
+    pub fn new(items: Vec<T>, next_cursor: Option<String>) -> Self {
+        Self { items, next_cursor }
+    }
+}
+
+impl<T> From<Vec<T>> for Page<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self::new(items, None)
+    }
+}
+
+/// What a server tells a new client, besides its name.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Introduction<'a> {
+    /// What it offers.
+    pub capabilities: ServerCapabilities,
+    /// How a model should use it.
+    pub instructions: Option<&'a str>,
+    /// How long this may be kept.
+    pub cache: CacheHint,
+}
+
+/// Any result of a server's. Entries of lists and questions are encoded beforehand, so that they
+/// can be shared.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum ServerResult<'a> {
+    /// A bare acknowledgement.
+    Empty,
+    /// The result of `initialize`, or from 2026-07-28 of `server/discover`.
+    Introduction(Introduction<'a>),
+    /// The result of `tools/list`.
+    Tools(&'a Page<&'a JsonText>, CacheHint),
+    /// The result of `prompts/list`.
+    Prompts(&'a Page<&'a JsonText>, CacheHint),
+    /// The result of `resources/list`.
+    Resources(&'a Page<&'a JsonText>, CacheHint),
+    /// The result of `resources/templates/list`.
+    Templates(&'a Page<&'a JsonText>, CacheHint),
+    /// The result of `tools/call`.
+    Tool {
+        /// What the tool answered.
+        result: &'a ToolResult,
+        /// Whether its output schema allows values other than objects.
+        loose_output: bool,
+    },
+    /// The result of `prompts/get`.
+    Prompt(&'a PromptResult),
+    /// The result of `resources/read`.
+    Resource(&'a ResourceResult),
+    /// The result of `completion/complete`.
+    Completion(&'a Completion),
+    /// Questions to answer before a retry. From 2026-07-28.
+    InputRequired {
+        /// Each question under its key.
+        questions: &'a [(String, JsonText)],
+        /// What the retry must repeat.
+        state: &'a str,
+    },
+    /// A task in place of a tool's result. From 2026-07-28.
+    TaskCreated(&'a Task),
+    /// The result of `tasks/get`. From 2026-07-28.
+    Task(&'a Task),
+    /// The end of the `subscriptions/listen` request with this id. From 2026-07-28.
+    SubscriptionEnded(&'a Id),
+}
