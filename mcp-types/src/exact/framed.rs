@@ -31,18 +31,11 @@ pub struct Framed<M> {
 impl<M> Framed<M> {
     /// Frames a request.
     pub fn request(id: impl Into<RequestId>, message: M) -> Self {
-        Self {
-            id: Some(id.into()),
-            ..Self::notification(message)
-        }
+        Self { id: Some(id.into()), ..Self::notification(message) }
     }
 
     /// Frames a notification.
     pub fn notification(message: M) -> Self {
-        Self {
-            jsonrpc: JsonRpc2,
-            id: None,
-            message,
-        }
+        Self { jsonrpc: JsonRpc2, id: None, message }
     }
 }

@@ -19,10 +19,7 @@ impl<'de, const CODE: i64> Deserialize<'de> for Code<CODE> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match i64::deserialize(deserializer)? {
             code if code == CODE => Ok(Self),
-            code => Err(Error::invalid_value(
-                Unexpected::Signed(code),
-                &CODE.to_string().as_str(),
-            )),
+            code => Err(Error::invalid_value(Unexpected::Signed(code), &CODE.to_string().as_str())),
         }
     }
 }
@@ -48,10 +45,9 @@ pub(crate) fn expect_text<'de, D: Deserializer<'de>>(
 ) -> Result<(), D::Error> {
     match String::deserialize(json)? {
         text if text == expected => Ok(()),
-        text => Err(Error::invalid_value(
-            Unexpected::Str(&text),
-            &format!("{expected:?}").as_str(),
-        )),
+        text => {
+            Err(Error::invalid_value(Unexpected::Str(&text), &format!("{expected:?}").as_str()))
+        }
     }
 }
 

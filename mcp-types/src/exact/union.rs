@@ -25,9 +25,7 @@ pub(crate) enum Sign {
 impl Sign {
     pub(crate) fn shows_in(&self, json: &Value) -> bool {
         match self {
-            Self::Is(key, values) => json[key]
-                .as_str()
-                .is_some_and(|text| values.contains(&text)),
+            Self::Is(key, values) => json[key].as_str().is_some_and(|text| values.contains(&text)),
             Self::Has(path) => (path.iter())
                 .try_fold(json, |json, step| match json {
                     Value::Array(items) => items.get(step.parse::<usize>().ok()?),
@@ -68,8 +66,7 @@ pub(crate) fn no_signs<E: Error>(union: &str, variants: &[&[Sign]]) -> E {
 /// The string at `key`, which names the variant.
 pub(crate) fn tag<'a, E: Error>(json: &'a Value, key: &'static str) -> Result<&'a str, E> {
     let tag = json.get(key).ok_or_else(|| E::missing_field(key))?;
-    tag.as_str()
-        .ok_or_else(|| E::custom(format_args!("{key}: expected a string")))
+    tag.as_str().ok_or_else(|| E::custom(format_args!("{key}: expected a string")))
 }
 
 /// Implements `Deserialize` by the string at one key, and a method that returns that string.

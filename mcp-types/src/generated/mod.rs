@@ -2,10 +2,7 @@
 
 //! The exact types. Each is defined once, in the folder of the revisions that share it.
 
-#![allow(
-    clippy::large_enum_variant,
-    reason = "a box would get in the way of patterns"
-)]
+#![allow(clippy::large_enum_variant, reason = "a box would get in the way of patterns")]
 
 #[cfg(feature = "ext_tasks")]
 pub mod ext_tasks;
@@ -23,11 +20,7 @@ pub mod v2026_07_28;
 
 #[cfg(any(feature = "v2024_11_05", feature = "v2025_03_26"))]
 pub(crate) mod from_2024_11_05_to_2025_03_26;
-#[cfg(any(
-    feature = "v2024_11_05",
-    feature = "v2025_03_26",
-    feature = "v2025_06_18"
-))]
+#[cfg(any(feature = "v2024_11_05", feature = "v2025_03_26", feature = "v2025_06_18"))]
 pub(crate) mod from_2024_11_05_to_2025_06_18;
 #[cfg(any(
     feature = "v2024_11_05",
@@ -38,11 +31,7 @@ pub(crate) mod from_2024_11_05_to_2025_06_18;
 pub(crate) mod from_2024_11_05_to_2025_11_25;
 #[cfg(any(feature = "v2025_03_26", feature = "v2025_06_18"))]
 pub(crate) mod from_2025_03_26_to_2025_06_18;
-#[cfg(any(
-    feature = "v2025_03_26",
-    feature = "v2025_06_18",
-    feature = "v2025_11_25"
-))]
+#[cfg(any(feature = "v2025_03_26", feature = "v2025_06_18", feature = "v2025_11_25"))]
 pub(crate) mod from_2025_03_26_to_2025_11_25;
 #[cfg(any(feature = "v2025_06_18", feature = "v2025_11_25"))]
 pub(crate) mod from_2025_06_18_to_2025_11_25;
@@ -71,11 +60,7 @@ pub(crate) mod since_2024_11_05;
     feature = "v2026_07_28"
 ))]
 pub(crate) mod since_2025_03_26;
-#[cfg(any(
-    feature = "v2025_06_18",
-    feature = "v2025_11_25",
-    feature = "v2026_07_28"
-))]
+#[cfg(any(feature = "v2025_06_18", feature = "v2025_11_25", feature = "v2026_07_28"))]
 pub(crate) mod since_2025_06_18;
 #[cfg(any(feature = "v2025_11_25", feature = "v2026_07_28"))]
 pub(crate) mod since_2025_11_25;

@@ -24,10 +24,7 @@ fn constructors_fill_in_the_fixed_fields() {
         encoded(&result),
         json!({"resultType": "complete", "content": [{"type": "text", "text": "3"}]})
     );
-    assert_eq!(
-        encoded(&new::ParseError::new("no")),
-        json!({"code": -32700, "message": "no"})
-    );
+    assert_eq!(encoded(&new::ParseError::new("no")), json!({"code": -32700, "message": "no"}));
 }
 
 #[test]
@@ -36,10 +33,7 @@ fn a_result_that_needs_input_says_so_by_default() {
         encoded(&new::InputRequiredResult::default()),
         json!({"resultType": "input_required"})
     );
-    assert_eq!(
-        encoded(&new::EmptyResult::default()),
-        json!({"resultType": "complete"})
-    );
+    assert_eq!(encoded(&new::EmptyResult::default()), json!({"resultType": "complete"}));
 }
 
 #[test]
@@ -59,10 +53,7 @@ fn a_request_type_knows_its_method_params_and_result() {
         method::<old::SetLevelRequest, old::SetLevelRequestParams, old::EmptyResult>(),
         "logging/setLevel"
     );
-    assert_eq!(
-        old::InitializedNotification::METHOD,
-        "notifications/initialized"
-    );
+    assert_eq!(old::InitializedNotification::METHOD, "notifications/initialized");
 }
 
 #[test]
@@ -80,12 +71,7 @@ fn an_older_message_can_be_framed() {
 #[test]
 fn log_levels_are_ordered_by_severity() {
     use new::LoggingLevel::*;
-    assert!(
-        [
-            Debug, Info, Notice, Warning, Error, Critical, Alert, Emergency
-        ]
-        .is_sorted()
-    );
+    assert!([Debug, Info, Notice, Warning, Error, Critical, Alert, Emergency].is_sorted());
 }
 
 #[test]

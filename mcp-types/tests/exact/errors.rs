@@ -37,14 +37,8 @@ fn through_several_unions() {
 fn a_tag_that_is_missing_or_unknown() {
     refuses::<old::ContentBlock>(json!({"text": "hi"}), "missing field `type`");
     refuses::<old::ContentBlock>(json!({"type": 1}), "type: expected a string");
-    refuses::<old::ContentBlock>(
-        json!({"type": "video"}),
-        "unknown type `video`, expected `text`",
-    );
-    refuses::<new::ClientRequest>(
-        json!({"method": "initialize"}),
-        "unknown method `initialize`",
-    );
+    refuses::<old::ContentBlock>(json!({"type": "video"}), "unknown type `video`, expected `text`");
+    refuses::<new::ClientRequest>(json!({"method": "initialize"}), "unknown method `initialize`");
 }
 
 #[test]
@@ -53,10 +47,7 @@ fn a_value_that_is_no_member_of_its_union() {
         json!({"uri": "a:b"}),
         "invalid ResourceBody: expected a field `text`, or a field `blob`",
     );
-    refuses::<old::RequestId>(
-        json!(null),
-        "invalid RequestId: expected a string, or a number",
-    );
+    refuses::<old::RequestId>(json!(null), "invalid RequestId: expected a string, or a number");
 }
 
 #[test]

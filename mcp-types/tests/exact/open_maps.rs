@@ -21,10 +21,7 @@ fn meta_keeps_foreign_keys_beside_its_own() {
         panic!("another method")
     };
     assert_eq!(request.params.meta.progress_token, Some(4.into()));
-    assert_eq!(
-        Value::Object(request.params.meta.extra),
-        json!({"com.example/trace": anything()})
-    );
+    assert_eq!(Value::Object(request.params.meta.extra), json!({"com.example/trace": anything()}));
 }
 
 #[test]
@@ -32,10 +29,7 @@ fn the_oldest_requests_keep_the_meta_that_they_inherit() {
     let params = json!({"name": "add", "_meta": {"progressToken": "p", "other": anything()}});
     let request: first::CallToolRequest =
         round_trip(json!({"method": "tools/call", "params": params}));
-    assert_eq!(
-        request.params.meta.unwrap().progress_token,
-        Some("p".into())
-    );
+    assert_eq!(request.params.meta.unwrap().progress_token, Some("p".into()));
 }
 
 #[test]

@@ -17,17 +17,11 @@ fn fields_of_later_revisions_are_tolerated_and_not_sent_on() {
 fn content_exists_from_the_revision_that_added_it() {
     let audio = json!({"type": "audio", "data": "AA==", "mimeType": "audio/wav"});
     assert!(decode::<v2024_11_05::ContentBlock>(audio.clone()).is_err());
-    assert_eq!(
-        round_trip::<v2025_03_26::ContentBlock>(audio).kind(),
-        "audio"
-    );
+    assert_eq!(round_trip::<v2025_03_26::ContentBlock>(audio).kind(), "audio");
 
     let link = json!({"type": "resource_link", "uri": "a:b", "name": "b"});
     assert!(decode::<v2025_03_26::ContentBlock>(link.clone()).is_err());
-    assert_eq!(
-        round_trip::<v2025_06_18::ContentBlock>(link).kind(),
-        "resource_link"
-    );
+    assert_eq!(round_trip::<v2025_06_18::ContentBlock>(link).kind(), "resource_link");
 }
 
 #[test]
@@ -50,10 +44,7 @@ fn core_tasks_belong_to_one_revision() {
         json!({"jsonrpc": "2.0", "id": 1, "method": "tasks/result", "params": {"taskId": "t"}});
     assert!(decode::<v2025_06_18::ClientRequest>(request.clone()).is_err());
     assert!(decode::<v2026_07_28::ClientRequest>(request.clone()).is_err());
-    assert_eq!(
-        round_trip::<v2025_11_25::ClientRequest>(request).method(),
-        "tasks/result"
-    );
+    assert_eq!(round_trip::<v2025_11_25::ClientRequest>(request).method(), "tasks/result");
 }
 
 #[test]

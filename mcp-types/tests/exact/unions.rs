@@ -10,18 +10,9 @@ fn json_rpc_messages() {
     use new::JsonRpcMessage::*;
 
     let error = json!({"code": -32700, "message": "not JSON"});
-    assert!(matches!(
-        round_trip(json!({"jsonrpc": "2.0", "id": 1, "method": "m"})),
-        Request(_)
-    ));
-    assert!(matches!(
-        round_trip(json!({"jsonrpc": "2.0", "method": "m"})),
-        Notification(_)
-    ));
-    assert!(matches!(
-        round_trip(json!({"jsonrpc": "2.0", "error": error})),
-        ErrorResponse(_)
-    ));
+    assert!(matches!(round_trip(json!({"jsonrpc": "2.0", "id": 1, "method": "m"})), Request(_)));
+    assert!(matches!(round_trip(json!({"jsonrpc": "2.0", "method": "m"})), Notification(_)));
+    assert!(matches!(round_trip(json!({"jsonrpc": "2.0", "error": error})), ErrorResponse(_)));
 }
 
 #[test]
@@ -30,10 +21,7 @@ fn the_empty_result_does_not_swallow_the_others() {
 
     assert!(matches!(round_trip(json!({"tools": []})), ListTools(_)));
     assert!(matches!(round_trip(json!({"content": []})), CallTool(_)));
-    assert!(matches!(
-        round_trip(json!({"contents": []})),
-        ReadResource(_)
-    ));
+    assert!(matches!(round_trip(json!({"contents": []})), ReadResource(_)));
     assert!(matches!(round_trip(json!({"novel": 1})), Empty(_)));
 }
 
@@ -46,24 +34,15 @@ fn a_call_is_complete_or_needs_input() {
         round_trip(json!({"resultType": "input_required", "inputRequests": requests})),
         InputRequired(_)
     ));
-    assert!(matches!(
-        round_trip(json!({"resultType": "complete", "content": []})),
-        CallTool(_)
-    ));
-    assert!(matches!(
-        round_trip(task("working", json!({"resultType": "task"}))),
-        Other(_)
-    ));
+    assert!(matches!(round_trip(json!({"resultType": "complete", "content": []})), CallTool(_)));
+    assert!(matches!(round_trip(task("working", json!({"resultType": "task"}))), Other(_)));
 }
 
 #[test]
 fn a_read_without_its_cache_hints_is_kept() {
     use new::ReadResourceOutcome::*;
 
-    assert!(matches!(
-        round_trip(json!({"resultType": "complete", "contents": []})),
-        Other(_)
-    ));
+    assert!(matches!(round_trip(json!({"resultType": "complete", "contents": []})), Other(_)));
     let hinted =
         json!({"resultType": "complete", "contents": [], "ttlMs": 0, "cacheScope": "private"});
     assert!(matches!(round_trip(hinted), ReadResource(_)));
@@ -74,14 +53,8 @@ fn a_question_without_a_mode_is_a_form() {
     use new::ElicitRequestParams::*;
 
     let schema = json!({"type": "object", "properties": {}});
-    assert!(matches!(
-        round_trip(json!({"message": "", "requestedSchema": schema})),
-        Form(_)
-    ));
-    assert!(matches!(
-        round_trip(json!({"message": "", "mode": "url", "url": "a:b"})),
-        Url(_)
-    ));
+    assert!(matches!(round_trip(json!({"message": "", "requestedSchema": schema})), Form(_)));
+    assert!(matches!(round_trip(json!({"message": "", "mode": "url", "url": "a:b"})), Url(_)));
 }
 
 #[test]
@@ -90,10 +63,7 @@ fn fields_of_a_form() {
 
     let options = json!([{"const": "a", "title": "A"}]);
     assert!(matches!(round_trip(json!({"type": "string"})), String(_)));
-    assert!(matches!(
-        round_trip(json!({"type": "integer", "minimum": 0})),
-        Number(_)
-    ));
+    assert!(matches!(round_trip(json!({"type": "integer", "minimum": 0})), Number(_)));
     assert!(matches!(
         round_trip(json!({"type": "string", "enum": ["a"]})),
         UntitledSingleSelectEnum(_)

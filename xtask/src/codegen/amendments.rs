@@ -22,16 +22,7 @@ pub fn definition(name: &str) -> Option<Shape> {
         "ResultType" => Some(strings(&["complete", "input_required"], true)),
         // By severity, where the schemas sort by name.
         "LoggingLevel" => Some(strings(
-            &[
-                "debug",
-                "info",
-                "notice",
-                "warning",
-                "error",
-                "critical",
-                "alert",
-                "emergency",
-            ],
+            &["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"],
             false,
         )),
         _ => plain_json(name).map(Shape::Alias),
@@ -62,11 +53,7 @@ pub fn string(key: &str) -> Type {
 
 /// The type of an integer. A form can ask for any number, so its answer can hold a fraction.
 pub fn integer(holder: &str) -> Type {
-    if holder == "ElicitValue" {
-        Type::Number
-    } else {
-        Type::Integer
-    }
+    if holder == "ElicitValue" { Type::Number } else { Type::Integer }
 }
 
 /// Whether a struct keeps undeclared keys although its schema does not mention them.
@@ -85,9 +72,8 @@ pub fn is_open(name: &str) -> bool {
 /// Whether a struct is a request inside a result. These keep undeclared keys too: an official
 /// example gives one an `id`.
 pub fn is_input_request(name: &str, definitions: &BTreeMap<String, Value>) -> bool {
-    let members = definitions
-        .get("InputRequest")
-        .map_or(&[][..], |union| elements(&union["anyOf"]));
+    let members =
+        definitions.get("InputRequest").map_or(&[][..], |union| elements(&union["anyOf"]));
     members.iter().any(|member| reference(member) == Some(name))
 }
 

@@ -9,20 +9,15 @@ use super::{
 
 /// The key whose fixed value names the variant, with that value for each variant.
 pub fn tag<'a>(variants: &[Variant], items: &'a Items) -> Option<(&'a str, Vec<&'a str>)> {
-    fields(&variants.first()?.ty, items)
-        .iter()
-        .find_map(|Field { key, .. }| {
-            let value = |variant: &Variant| {
-                let mut fields = fields(&variant.ty, items).iter();
-                fields
-                    .find(|field| field.key == *key && field.required)?
-                    .ty
-                    .literal()
-            };
-            let values: Vec<_> = variants.iter().map(value).collect::<Option<_>>()?;
-            let distinct = (0..values.len()).all(|at| !values[..at].contains(&values[at]));
-            (distinct && key != "jsonrpc").then_some((key.as_str(), values))
-        })
+    fields(&variants.first()?.ty, items).iter().find_map(|Field { key, .. }| {
+        let value = |variant: &Variant| {
+            let mut fields = fields(&variant.ty, items).iter();
+            fields.find(|field| field.key == *key && field.required)?.ty.literal()
+        };
+        let values: Vec<_> = variants.iter().map(value).collect::<Option<_>>()?;
+        let distinct = (0..values.len()).all(|at| !values[..at].contains(&values[at]));
+        (distinct && key != "jsonrpc").then_some((key.as_str(), values))
+    })
 }
 
 /// For a union without a tag: the `Sign`s of each variant as Rust code, most specific first.
@@ -32,15 +27,9 @@ pub fn signs<'a>(
     items: &Items,
 ) -> Vec<(&'a Variant, Vec<String>)> {
     if amendments::is_outcome(union) {
-        return variants
-            .iter()
-            .map(|variant| (variant, outcome_signs(variant, items)))
-            .collect();
+        return variants.iter().map(|variant| (variant, outcome_signs(variant, items))).collect();
     }
-    let outlines: Vec<_> = variants
-        .iter()
-        .map(|variant| Outline::of(&variant.ty, items))
-        .collect();
+    let outlines: Vec<_> = variants.iter().map(|variant| Outline::of(&variant.ty, items)).collect();
     let mut rules: Vec<(&Variant, Vec<String>)> = Vec::new();
     for (at, (variant, outline)) in variants.iter().zip(&outlines).enumerate() {
         let rivals: Vec<_> = (outlines.iter().enumerate())
@@ -64,20 +53,11 @@ fn outcome_signs(variant: &Variant, items: &Items) -> Vec<String> {
     if variant.name == "Other" {
         return vec!["Object".to_owned()];
     }
-    let value = variant
-        .ty
-        .name()
-        .and_then(amendments::result_type)
-        .unwrap_or("complete");
+    let value = variant.ty.name().and_then(amendments::result_type).unwrap_or("complete");
     // An official example leaves out the cache hints that its result requires, so it is `Other`.
-    let hint = fields(&variant.ty, items)
-        .iter()
-        .find(|field| field.key == "ttlMs");
+    let hint = fields(&variant.ty, items).iter().find(|field| field.key == "ttlMs");
     let hint = hint.map(|field| has(&vec![field.key.clone()]));
-    [is(RESULT_TYPE, &[value.to_owned()])]
-        .into_iter()
-        .chain(hint)
-        .collect()
+    [is(RESULT_TYPE, &[value.to_owned()])].into_iter().chain(hint).collect()
 }
 
 type Path = Vec<String>;
@@ -102,16 +82,12 @@ impl Outline {
             Type::List(element) => {
                 // Only a batch of requests has a method in its first element.
                 let has_method = |one: &Variant| {
-                    fields(&one.ty, items)
-                        .iter()
-                        .any(|field| field.key == "method")
+                    fields(&one.ty, items).iter().any(|field| field.key == "method")
                 };
                 if let Some(Shape::Union(variants)) = shape(element, items)
                     && variants.iter().all(has_method)
                 {
-                    outline
-                        .required
-                        .push(vec!["0".to_owned(), "method".to_owned()]);
+                    outline.required.push(vec!["0".to_owned(), "method".to_owned()]);
                 }
                 "Array"
             }
@@ -174,9 +150,7 @@ impl Outline {
 }
 
 fn first_unique<'a>(paths: &'a [Path], rivals: &[&Outline]) -> Option<&'a Path> {
-    paths
-        .iter()
-        .find(|path| !rivals.iter().any(|rival| rival.declared.contains(path)))
+    paths.iter().find(|path| !rivals.iter().any(|rival| rival.declared.contains(path)))
 }
 
 fn is(key: &str, values: &[String]) -> String {
@@ -195,7 +169,5 @@ fn shape<'a>(ty: &Type, items: &'a Items) -> Option<&'a Shape> {
 }
 
 fn fields<'a>(ty: &Type, items: &'a Items) -> &'a [Field] {
-    shape(ty, items)
-        .and_then(Shape::as_struct)
-        .map_or(&[], |definition| &definition.fields)
+    shape(ty, items).and_then(Shape::as_struct).map_or(&[], |definition| &definition.fields)
 }

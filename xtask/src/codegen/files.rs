@@ -20,10 +20,7 @@ type Uses<'a> = BTreeMap<String, BTreeSet<&'a str>>;
 
 /// The unformatted code of each file, by its path in the workspace.
 pub fn files(history: &History) -> Result<BTreeMap<String, String>> {
-    let layout = Layout {
-        history,
-        glossary: Glossary::load()?,
-    };
+    let layout = Layout { history, glossary: Glossary::load()? };
     let mut folders: BTreeMap<Span, BTreeMap<&str, BTreeSet<&str>>> = BTreeMap::new();
     let mut files = BTreeMap::new();
     let mut add = |path: &str, code| files.insert(format!("{GENERATED}/{path}.rs"), code);
@@ -34,35 +31,19 @@ pub fn files(history: &History) -> Result<BTreeMap<String, String>> {
             let span = history.span(at, name);
             if span.last >= at {
                 let subject = layout.subject(span, name)?;
-                folders
-                    .entry(span)
-                    .or_default()
-                    .entry(subject)
-                    .or_default()
-                    .insert(name);
-                exports
-                    .entry(layout.path(at, name)?)
-                    .or_default()
-                    .insert(name);
+                folders.entry(span).or_default().entry(subject).or_default().insert(name);
+                exports.entry(layout.path(at, name)?).or_default().insert(name);
             }
         }
-        add(
-            &names::module(history.name(at)),
-            layout.public_module(at, &exports),
-        );
+        add(&names::module(history.name(at)), layout.public_module(at, &exports));
     }
     for (&span, subjects) in &folders {
         let folder = history.folder(span);
-        let mut index = format!(
-            "//! The types that are particular to {}.\n\n",
-            layout.describe(span)
-        );
+        let mut index =
+            format!("//! The types that are particular to {}.\n\n", layout.describe(span));
         for (subject, names) in subjects {
             index += &format!("pub mod {subject};\n");
-            add(
-                &format!("{folder}/{subject}"),
-                layout.subject_file(span, subject, names)?,
-            );
+            add(&format!("{folder}/{subject}"), layout.subject_file(span, subject, names)?);
         }
         add(&format!("{folder}/mod"), index);
     }
@@ -79,11 +60,7 @@ struct Layout<'a> {
 
 impl Layout<'_> {
     fn subject(&self, span: Span, name: &str) -> Result<&'static str> {
-        Ok(self
-            .glossary
-            .item(name, &self.history.0[span.last].items)?
-            .0
-            .name)
+        Ok(self.glossary.item(name, &self.history.0[span.last].items)?.0.name)
     }
 
     /// The module that defines what edition `at` calls `name`.
@@ -112,10 +89,7 @@ impl Layout<'_> {
             pub mod literal;\n"
             .to_owned();
         for at in 0..self.history.0.len() {
-            let cfg = self.history.cfg(Span {
-                first: at,
-                last: at,
-            });
+            let cfg = self.history.cfg(Span { first: at, last: at });
             code += &format!("{cfg}\npub mod {};\n", names::module(self.history.name(at)));
         }
         code += "\n";
@@ -127,25 +101,15 @@ impl Layout<'_> {
             );
         }
         // `Framed` needs this one type whichever revisions are compiled.
-        Ok(code
-            + &format!(
-                "\npub(crate) use {}::RequestId;\n",
-                self.path(0, "RequestId")?
-            ))
+        Ok(code + &format!("\npub(crate) use {}::RequestId;\n", self.path(0, "RequestId")?))
     }
 
     fn public_module(&self, at: usize, exports: &Uses) -> String {
         let title = match self.history.0[at].base {
-            Some(_) => self.describe(Span {
-                first: at,
-                last: at,
-            }),
+            Some(_) => self.describe(Span { first: at, last: at }),
             None => format!("revision {}", self.history.name(at)),
         };
-        format!(
-            "//! The exact messages of {title}.\n\n{}",
-            uses("pub use", exports)
-        )
+        format!("//! The exact messages of {title}.\n\n{}", uses("pub use", exports))
     }
 
     fn subject_file(&self, span: Span, subject: &str, names: &BTreeSet<&str>) -> Result<String> {
@@ -156,9 +120,7 @@ impl Layout<'_> {
             body += &format!("\n{}", renderer.item(name)?);
             for other in self.history.0[span.last].items[name].shape.dependencies() {
                 if !names.contains(other) {
-                    own.entry(self.path(span.last, other)?)
-                        .or_default()
-                        .insert(other);
+                    own.entry(self.path(span.last, other)?).or_default().insert(other);
                 }
             }
         }
@@ -170,23 +132,15 @@ impl Layout<'_> {
             };
             group.entry(module.to_owned()).or_default().insert(name);
         }
-        let imports = [standard, foreign, own]
-            .map(|group| uses("use", &group))
-            .join("\n");
+        let imports = [standard, foreign, own].map(|group| uses("use", &group)).join("\n");
         let subject = subject.replace('_', " ");
-        Ok(format!(
-            "//! Types of {}: {subject}.\n\n{imports}{body}",
-            self.describe(span)
-        ))
+        Ok(format!("//! Types of {}: {subject}.\n\n{imports}{body}", self.describe(span)))
     }
 }
 
 fn uses(keyword: &str, uses: &Uses) -> String {
     let line = |(module, names): (&String, &BTreeSet<&str>)| {
-        format!(
-            "{keyword} {module}::{{{}}};\n",
-            Vec::from_iter(names.iter().copied()).join(", ")
-        )
+        format!("{keyword} {module}::{{{}}};\n", Vec::from_iter(names.iter().copied()).join(", "))
     };
     uses.iter().map(line).collect()
 }
@@ -198,10 +152,8 @@ fn literals(history: &History) -> String {
         .flat_map(|definition| &definition.fields)
         .filter_map(|field| field.ty.literal())
         .collect();
-    let lines: String = texts
-        .iter()
-        .map(|text| format!("    {} = {text:?},\n", names::literal(text)))
-        .collect();
+    let lines: String =
+        texts.iter().map(|text| format!("    {} = {text:?},\n", names::literal(text))).collect();
     format!(
         "//! Types for fields that have one possible value, such as `method` and `type`.\n//!\n\
          //! They take no space, constructors fill them in, and decoding refuses any other value.\n\n\
@@ -223,10 +175,7 @@ fn registry(history: &History) -> String {
             .collect();
         let name = &edition.schema.name;
         let list = textwrap::indent(&textwrap::fill(&entries.join(" "), 92), "        ");
-        code += &format!(
-            "    {name:?} => {} {{\n{list}\n    }}\n",
-            names::module(name)
-        );
+        code += &format!("    {name:?} => {} {{\n{list}\n    }}\n", names::module(name));
     }
     code + "}\n"
 }

@@ -37,15 +37,13 @@ impl Glossary {
         let mut entries = BTreeMap::new();
         let mut subject = Subject::default();
         for line in include_str!("glossary.txt").lines() {
-            if let Some((name, pages)) = line
-                .strip_prefix('[')
-                .and_then(|rest| rest.split_once("] "))
+            if let Some((name, pages)) =
+                line.strip_prefix('[').and_then(|rest| rest.split_once("] "))
             {
                 subject = Subject { name, pages };
             } else if !line.is_empty() && !line.starts_with('#') {
-                let (terms, text) = line
-                    .split_once(": ")
-                    .with_context(|| format!("glossary.txt: {line}"))?;
+                let (terms, text) =
+                    line.split_once(": ").with_context(|| format!("glossary.txt: {line}"))?;
                 entries.extend(terms.split(' ').map(|term| (term, (subject, text))));
             }
         }
@@ -60,41 +58,26 @@ impl Glossary {
         let parts = [
             ("Params", "", "The parameters of"),
             ("Result", "Request", "The result of"),
-            (
-                "Outcome",
-                "Request",
-                "The result, or a demand for more input, that answers",
-            ),
-            (
-                "ResultResponse",
-                "Request",
-                "The whole JSON-RPC response to",
-            ),
+            ("Outcome", "Request", "The result, or a demand for more input, that answers"),
+            ("ResultResponse", "Request", "The whole JSON-RPC response to"),
         ];
         for (suffix, message_suffix, text) in parts {
             if let Some(stem) = name.strip_suffix(suffix)
                 && let message = format!("{stem}{message_suffix}")
-                && let Some(method) = items
-                    .get(&message)
-                    .and_then(|item| item.shape.as_struct()?.method())
+                && let Some(method) =
+                    items.get(&message).and_then(|item| item.shape.as_struct()?.method())
             {
                 return Ok((self.item(&message, items)?.0, format!("{text} `{method}`.")));
             }
         }
         let (holder, key) = items[name].holder.as_ref().with_context(|| missing(name))?;
-        Ok((
-            self.item(holder, items)?.0,
-            self.member(holder, key)?.to_owned(),
-        ))
+        Ok((self.item(holder, items)?.0, self.member(holder, key)?.to_owned()))
     }
 
     /// The description of a field, or of a value of an enum.
     pub fn member(&self, holder: &str, key: &str) -> Result<&'static str> {
         let qualified = format!("{holder}.{key}");
-        let entry = self
-            .0
-            .get(qualified.as_str())
-            .or(self.0.get(format!(".{key}").as_str()));
+        let entry = self.0.get(qualified.as_str()).or(self.0.get(format!(".{key}").as_str()));
         Ok(entry.with_context(|| missing(&qualified))?.1)
     }
 }

@@ -38,9 +38,7 @@ impl History {
         for schema in revisions {
             let items =
                 lower(&schema.definitions).with_context(|| format!("in {}", schema.name))?;
-            let unchanged = editions
-                .last()
-                .map(|previous| unchanged(&previous.items, &items));
+            let unchanged = editions.last().map(|previous| unchanged(&previous.items, &items));
             editions.push(Edition {
                 schema,
                 items,
@@ -48,10 +46,8 @@ impl History {
                 unchanged: unchanged.unwrap_or_default(),
             });
         }
-        let base = (editions
-            .iter()
-            .position(|edition| edition.schema.name == Spec::TASKS_BASE))
-        .with_context(|| format!("the Tasks extension needs revision {}", Spec::TASKS_BASE))?;
+        let base = (editions.iter().position(|edition| edition.schema.name == Spec::TASKS_BASE))
+            .with_context(|| format!("the Tasks extension needs revision {}", Spec::TASKS_BASE))?;
         let mut definitions = tasks.definitions.clone();
         definitions.extend(editions[base].schema.definitions.clone());
         let items = lower(&definitions).context("in the Tasks extension")?;
@@ -66,21 +62,12 @@ impl History {
 
     /// The editions that share the type which edition `at` calls `name`.
     pub fn span(&self, at: usize, name: &str) -> Span {
-        if let Some(base) = self.0[at]
-            .base
-            .filter(|&base| self.0[base].items.contains_key(name))
-        {
+        if let Some(base) = self.0[at].base.filter(|&base| self.0[base].items.contains_key(name)) {
             return self.span(base, name);
         }
-        let continues = |at: usize| {
-            self.0
-                .get(at)
-                .is_some_and(|next| next.unchanged.contains(name))
-        };
-        let mut span = Span {
-            first: at,
-            last: at,
-        };
+        let continues =
+            |at: usize| self.0.get(at).is_some_and(|next| next.unchanged.contains(name));
+        let mut span = Span { first: at, last: at };
         while continues(span.first) {
             span.first -= 1;
         }
@@ -97,17 +84,9 @@ impl History {
 
     /// The first revision whose type `name` passes `test`. An extension has no such past.
     pub fn since(&self, at: usize, name: &str, test: impl Fn(&Shape) -> bool) -> Option<&str> {
-        let passes = |edition: &&Edition| {
-            edition
-                .items
-                .get(name)
-                .is_some_and(|item| test(&item.shape))
-        };
-        let first = self
-            .0
-            .iter()
-            .find(passes)
-            .filter(|_| self.0[at].base.is_none())?;
+        let passes =
+            |edition: &&Edition| edition.items.get(name).is_some_and(|item| test(&item.shape));
+        let first = self.0.iter().find(passes).filter(|_| self.0[at].base.is_none())?;
         Some(&first.schema.name)
     }
 
@@ -145,13 +124,7 @@ fn unchanged(before: &Items, now: &Items) -> BTreeSet<String> {
     fn is_same(name: &str, before: &Items, now: &Items) -> bool {
         let shape = &now[name].shape;
         before.get(name).is_some_and(|item| item.shape == *shape)
-            && shape
-                .dependencies()
-                .iter()
-                .all(|name| is_same(name, before, now))
+            && shape.dependencies().iter().all(|name| is_same(name, before, now))
     }
-    now.keys()
-        .filter(|name| is_same(name, before, now))
-        .cloned()
-        .collect()
+    now.keys().filter(|name| is_same(name, before, now)).cloned().collect()
 }

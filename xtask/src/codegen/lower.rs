@@ -16,17 +16,12 @@ type Definitions = BTreeMap<String, Value>;
 
 /// A type for each definition, and for each object or union that is written in place.
 pub fn lower(definitions: &Definitions) -> Result<Items> {
-    let mut lowering = Lowering {
-        definitions,
-        items: Items::new(),
-    };
+    let mut lowering = Lowering { definitions, items: Items::new() };
     for (name, schema) in definitions {
         let name = names::definition(name);
         let shape = match amendments::definition(&name) {
             Some(shape) => shape,
-            None => lowering
-                .definition(&name, schema)
-                .with_context(|| format!("in {name}"))?,
+            None => lowering.definition(&name, schema).with_context(|| format!("in {name}"))?,
         };
         lowering.add(&name, shape, None)?;
     }
@@ -41,10 +36,9 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn add(&mut self, name: &str, shape: Shape, holder: Option<(String, String)>) -> Result<()> {
         match self.items.get(name) {
-            Some(known) => ensure!(
-                known.shape == shape,
-                "two types are called {name}: name one in names.rs"
-            ),
+            Some(known) => {
+                ensure!(known.shape == shape, "two types are called {name}: name one in names.rs")
+            }
             None => drop(self.items.insert(name.to_owned(), Item { shape, holder })),
         }
         Ok(())
@@ -68,9 +62,8 @@ impl Lowering<'_> {
         if is_composite && let Some(name) = self.original(holder, schema) {
             return Ok(Type::Named(name));
         }
-        let name = self
-            .common_params(holder, key, schema)
-            .unwrap_or_else(|| names::unnamed(holder, key));
+        let name =
+            self.common_params(holder, key, schema).unwrap_or_else(|| names::unnamed(holder, key));
         match self.shape(&name, schema)? {
             Some(shape) => {
                 self.add(&name, shape, Some((holder.to_owned(), key.to_owned())))?;
@@ -90,9 +83,7 @@ impl Lowering<'_> {
 
     /// Older revisions repeat the parameters that later ones name: they get the later name.
     fn common_params(&self, holder: &str, key: &str, schema: &Value) -> Option<String> {
-        let properties = schema["properties"]
-            .as_object()
-            .filter(|_| key == "params")?;
+        let properties = schema["properties"].as_object().filter(|_| key == "params")?;
         let keys: Vec<_> = properties.keys().filter(|key| *key != "_meta").collect();
         let name = match keys[..] {
             [] => format!("{}Params", message_kind(holder)),
@@ -105,23 +96,15 @@ impl Lowering<'_> {
     /// The shape of a schema that needs a type of its own.
     fn shape(&mut self, name: &str, schema: &Value) -> Result<Option<Shape>> {
         let members = alternatives(schema);
-        let constants: Vec<_> = members
-            .iter()
-            .map(|member| member["const"].clone())
-            .collect();
+        let constants: Vec<_> = members.iter().map(|member| member["const"].clone()).collect();
         let values: Vec<_> = (elements(&schema["enum"]).iter().chain(&constants))
             .filter_map(|value| Some(value.as_str()?.to_owned()))
             .collect();
-        let has_fields = schema["properties"]
-            .as_object()
-            .is_some_and(|all| !all.is_empty());
+        let has_fields = schema["properties"].as_object().is_some_and(|all| !all.is_empty());
         let is_empty = schema["additionalProperties"].get("not").is_some();
 
         Ok(if !values.is_empty() {
-            Some(Shape::Enum {
-                values,
-                open: false,
-            })
+            Some(Shape::Enum { values, open: false })
         } else if !members.is_empty() && !is_nullable_integer(schema) {
             Some(self.union(name, &members)?)
         } else if has_fields || is_empty || schema.get("allOf").is_some() {
@@ -129,10 +112,7 @@ impl Lowering<'_> {
                 && (schema.get("additionalProperties").is_some()
                     || amendments::is_open(name)
                     || amendments::is_input_request(name, self.definitions));
-            Some(Shape::Struct(Struct {
-                open,
-                ..self.structure(name, schema)?
-            }))
+            Some(Shape::Struct(Struct { open, ..self.structure(name, schema)? }))
         } else {
             None
         })
@@ -159,12 +139,7 @@ impl Lowering<'_> {
             Some("number") => Type::Number,
             Some("string") => amendments::string(key),
             None if is_nullable_integer(schema) => Type::NullableInteger,
-            None if schema
-                .as_object()
-                .is_none_or(|keywords| keywords.is_empty()) =>
-            {
-                Type::Any
-            }
+            None if schema.as_object().is_none_or(|keywords| keywords.is_empty()) => Type::Any,
             _ => bail!("no Rust type for {schema} at {key}"),
         })
     }
@@ -188,27 +163,16 @@ impl Lowering<'_> {
             && let Some(union) = self.original(name, &json!({ "anyOf": singles }))
             && one.name() == Some(&union)
         {
-            let variant = |name: &str, ty| Variant {
-                name: name.to_owned(),
-                ty,
-            };
+            let variant = |name: &str, ty| Variant { name: name.to_owned(), ty };
             let many = Type::List(one.clone());
-            return Ok(Shape::Union(vec![
-                variant("One", *one.clone()),
-                variant("Many", many),
-            ]));
+            return Ok(Shape::Union(vec![variant("One", *one.clone()), variant("Many", many)]));
         }
-        let variant = |ty| Variant {
-            name: names::variant(&ty),
-            ty,
-        };
+        let variant = |ty| Variant { name: names::variant(&ty), ty };
         let other = amendments::is_outcome(name).then(|| Variant {
             name: "Other".to_owned(),
             ty: Type::Named(names::definition("Result")),
         });
-        Ok(Shape::Union(
-            types.into_iter().map(variant).chain(other).collect(),
-        ))
+        Ok(Shape::Union(types.into_iter().map(variant).chain(other).collect()))
     }
 
     fn structure(&mut self, name: &str, schema: &Value) -> Result<Struct> {
@@ -219,18 +183,13 @@ impl Lowering<'_> {
         for part in elements(&schema["allOf"]).iter().chain([schema]) {
             let part = reference(part).map_or(part, |name| &self.definitions[name]);
             if part.get("anyOf").is_some() {
-                structure.flattened = Some(
-                    self.original(name, part)
-                        .context("unnamed union in allOf")?,
-                );
+                structure.flattened =
+                    Some(self.original(name, part).context("unnamed union in allOf")?);
             }
             properties.extend(part["properties"].as_object().cloned().unwrap_or_default());
             required.extend(elements(&part["required"]));
         }
-        if properties
-            .get("method")
-            .is_some_and(|method| method.get("const").is_some())
-        {
+        if properties.get("method").is_some_and(|method| method.get("const").is_some()) {
             structure.result = self.result_of(name);
         }
         if let Some(params) = properties.get_mut("params") {
@@ -255,9 +214,7 @@ impl Lowering<'_> {
             None => &self.definitions[kind]["properties"]["params"],
         };
         if let Some(Value::Object(properties)) = params.get_mut("properties") {
-            properties
-                .entry("_meta")
-                .or_insert_with(|| base["properties"]["_meta"].clone());
+            properties.entry("_meta").or_insert_with(|| base["properties"]["_meta"].clone());
         }
     }
 
@@ -265,36 +222,24 @@ impl Lowering<'_> {
         let result = format!("{}Result", message.strip_suffix("Request")?);
         let response = format!("{result}Response");
         let has_outcomes = |schema: &Value| schema["properties"]["result"].get("anyOf").is_some();
-        Some(
-            if self.definitions.get(&response).is_some_and(has_outcomes) {
-                names::unnamed(&response, "result")
-            } else if self.definitions.contains_key(&result) {
-                result
-            } else {
-                "EmptyResult".to_owned()
-            },
-        )
+        Some(if self.definitions.get(&response).is_some_and(has_outcomes) {
+            names::unnamed(&response, "result")
+        } else if self.definitions.contains_key(&result) {
+            result
+        } else {
+            "EmptyResult".to_owned()
+        })
     }
 }
 
 fn message_kind(message: &str) -> &'static str {
-    if message.ends_with("Notification") {
-        "Notification"
-    } else {
-        "Request"
-    }
+    if message.ends_with("Notification") { "Notification" } else { "Request" }
 }
 
 /// The members of an `anyOf`, or of a list of types.
 fn alternatives(schema: &Value) -> Vec<Value> {
-    let types = elements(&schema["type"])
-        .iter()
-        .map(|ty| json!({ "type": ty }));
-    elements(&schema["anyOf"])
-        .iter()
-        .cloned()
-        .chain(types)
-        .collect()
+    let types = elements(&schema["type"]).iter().map(|ty| json!({ "type": ty }));
+    elements(&schema["anyOf"]).iter().cloned().chain(types).collect()
 }
 
 fn is_nullable_integer(schema: &Value) -> bool {

@@ -55,10 +55,7 @@ impl Codegen {
                 stale.push(path.clone());
             }
         }
-        ensure!(
-            !self.check || stale.is_empty(),
-            "run `cargo xtask codegen`; stale: {stale:#?}"
-        );
+        ensure!(!self.check || stale.is_empty(), "run `cargo xtask codegen`; stale: {stale:#?}");
         for path in &stale {
             match wanted.get(path) {
                 Some(code) => {
@@ -77,24 +74,19 @@ fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(Vec::from_iter(path.exists().then(|| path.to_owned())));
     }
-    let nested = spec::entries(path)?
-        .into_iter()
-        .map(|entry| files_under(&entry));
+    let nested = spec::entries(path)?.into_iter().map(|entry| files_under(&entry));
     Ok(nested.collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn rustfmt(code: &str) -> Result<String> {
     let mut child = Command::new("rustfmt")
         .args(["--edition", "2024"])
+        .current_dir(workspace_root())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
         .context("cannot start rustfmt")?;
-    child
-        .stdin
-        .take()
-        .context("no pipe to rustfmt")?
-        .write_all(code.as_bytes())?;
+    child.stdin.take().context("no pipe to rustfmt")?.write_all(code.as_bytes())?;
     let output = child.wait_with_output()?;
     ensure!(output.status.success(), "rustfmt refused the code");
     Ok(String::from_utf8(output.stdout)?)

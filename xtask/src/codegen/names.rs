@@ -82,10 +82,7 @@ pub fn definition(name: &str) -> String {
 /// The type that the schema writes in place at `key` of `holder`.
 pub fn unnamed(holder: &str, key: &str) -> String {
     let qualified = format!("{holder}.{key}");
-    if let Some((_, name)) = UNNAMED
-        .iter()
-        .find(|(at, _)| *at == qualified || *at == key)
-    {
+    if let Some((_, name)) = UNNAMED.iter().find(|(at, _)| *at == qualified || *at == key) {
         return (*name).to_owned();
     }
     let word = key.to_upper_camel_case();
@@ -112,13 +109,8 @@ pub fn variant(ty: &Type) -> String {
     if let Some(rest) = name.strip_prefix("JsonRpc") {
         return rest.to_owned();
     }
-    let stem = VARIANT_SUFFIXES
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix))
-        .unwrap_or(name);
-    stem.strip_prefix("ElicitRequest")
-        .unwrap_or(stem)
-        .to_owned()
+    let stem = VARIANT_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+    stem.strip_prefix("ElicitRequest").unwrap_or(stem).to_owned()
 }
 
 /// The field for a JSON key.
@@ -128,9 +120,7 @@ pub fn field(key: &str) -> String {
         "ref" => "reference".to_owned(),
         "enum" => "values".to_owned(),
         "const" => "value".to_owned(),
-        _ => key
-            .trim_start_matches("io.modelcontextprotocol/")
-            .to_snake_case(),
+        _ => key.trim_start_matches("io.modelcontextprotocol/").to_snake_case(),
     }
 }
 
@@ -147,12 +137,6 @@ pub fn sort_fields(fields: &mut [Field]) {
     fields.sort_by_key(|Field { key, required, .. }| {
         let rank = LEADING_KEYS.iter().position(|leading| leading == key);
         let is_cache_hint = matches!(key.as_str(), "cacheScope" | "ttlMs");
-        (
-            key == "_meta",
-            !required,
-            rank.unwrap_or(usize::MAX),
-            is_cache_hint,
-            key.clone(),
-        )
+        (key == "_meta", !required, rank.unwrap_or(usize::MAX), is_cache_hint, key.clone())
     });
 }

@@ -29,13 +29,7 @@ pub struct Renderer<'a> {
 impl<'a> Renderer<'a> {
     pub fn new(history: &'a History, glossary: &'a Glossary, span: Span) -> Self {
         let items = &history.0[span.last].items;
-        Self {
-            history,
-            glossary,
-            span,
-            items,
-            imports: BTreeSet::new(),
-        }
+        Self { history, glossary, span, items, imports: BTreeSet::new() }
     }
 
     pub fn item(&mut self, name: &str) -> Result<String> {
@@ -57,10 +51,7 @@ impl<'a> Renderer<'a> {
             None => "Part of the Tasks extension.".to_owned(),
         };
         let link = subject.link(first);
-        Ok(format!(
-            "{}///\n/// {origin}\n/// [Specification]({link})\n",
-            doc(&text)
-        ))
+        Ok(format!("{}///\n/// {origin}\n/// [Specification]({link})\n", doc(&text)))
     }
 
     fn import(&mut self, module: &'static str, name: &'static str) -> &'static str {
@@ -84,11 +75,9 @@ impl<'a> Renderer<'a> {
             Type::Number => self.import("serde_json", "Number").to_owned(),
             Type::String => "String".to_owned(),
             Type::Version => self.import("crate", "ProtocolVersion").to_owned(),
-            Type::Literal(text) => format!(
-                "{}::{}",
-                self.import("crate", "literal"),
-                names::literal(text)
-            ),
+            Type::Literal(text) => {
+                format!("{}::{}", self.import("crate", "literal"), names::literal(text))
+            }
             Type::Code(code) => format!("{}<{code}>", self.import("crate::exact", "Code")),
             Type::List(element) => format!("Vec<{}>", self.ty(element)),
             Type::Map(value) => {
@@ -104,11 +93,7 @@ impl<'a> Renderer<'a> {
 
     fn structure(&mut self, name: &str, definition: &Struct) -> Result<String> {
         let constructor = self.constructor(name, definition);
-        let default = if constructor.is_none() {
-            "Default, "
-        } else {
-            ""
-        };
+        let default = if constructor.is_none() { "Default, " } else { "" };
         let mut code = self.derive(&format!("Clone, Debug, {default}PartialEq, Eq"), true);
         if definition
             .fields
@@ -127,21 +112,14 @@ impl<'a> Renderer<'a> {
         }
         if definition.open {
             code += "/// Every other key, kept as it came.\n";
-            code += &format!(
-                "#[serde(flatten)]\npub extra: {},\n",
-                self.ty(&Type::object())
-            );
+            code += &format!("#[serde(flatten)]\npub extra: {},\n", self.ty(&Type::object()));
         }
         Ok(code + "}\n" + &constructor.unwrap_or_default() + &self.method_impls(name, definition))
     }
 
     fn field(&mut self, holder: &str, Field { key, ty, required }: &Field) -> Result<String> {
         let mut text = self.glossary.member(holder, key)?.to_owned();
-        let has_key = |shape: &Shape| {
-            shape
-                .as_struct()
-                .is_some_and(|old| old.field(key).is_some())
-        };
+        let has_key = |shape: &Shape| shape.as_struct().is_some_and(|old| old.field(key).is_some());
         // These two were always on the wire, though the older types leave them to `Framed`.
         if !matches!(key.as_str(), "jsonrpc" | "id")
             && let Some(since) = self.history.since(self.span.last, holder, has_key)
@@ -262,9 +240,7 @@ impl<'a> Renderer<'a> {
     }
 
     fn union(&mut self, name: &str, variants: &[Variant]) -> Result<String> {
-        let is_key = variants
-            .iter()
-            .all(|one| matches!(one.ty, Type::String | Type::Integer));
+        let is_key = variants.iter().all(|one| matches!(one.ty, Type::String | Type::Integer));
         let hash = if is_key { ", Hash" } else { "" };
         let mut code = self.derive(&format!("Clone, Debug, PartialEq, Eq{hash}"), false);
         code += &format!("#[serde(untagged)]\npub enum {name} {{\n");
@@ -283,10 +259,7 @@ impl<'a> Renderer<'a> {
         // rustfmt leaves the inside of these macros alone.
         if let Some((key, values)) = choice::tag(variants, self.items) {
             let choose = self.import("crate::exact", "choose_by_tag");
-            code += &format!(
-                "{choose}! {{\n    {name}::{}, {key:?}:\n",
-                names::field(key)
-            );
+            code += &format!("{choose}! {{\n    {name}::{}, {key:?}:\n", names::field(key));
             for (variant, value) in variants.iter().zip(values) {
                 code += &format!("    {value:?} => {},\n", self.variant(variant));
             }
@@ -318,8 +291,5 @@ fn is_camel_case(key: &str) -> bool {
 
 /// A doc comment, wrapped to fit the line when it is indented once.
 fn doc(text: &str) -> String {
-    textwrap::wrap(text, 92)
-        .iter()
-        .map(|line| format!("/// {line}\n"))
-        .collect()
+    textwrap::wrap(text, 92).iter().map(|line| format!("/// {line}\n")).collect()
 }

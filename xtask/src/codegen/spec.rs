@@ -74,9 +74,7 @@ pub fn elements(value: &Value) -> &[Value] {
 /// What a folder holds, sorted by name.
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let listing = fs::read_dir(folder).with_context(|| format!("cannot list {folder:?}"))?;
-    let mut paths = listing
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>>>()?;
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
 }

@@ -13,34 +13,22 @@ pub fn alternatives(schema: &Value, definitions: &Definitions) -> Vec<Value> {
     let mut own = schema.as_object().cloned().unwrap_or_default();
     let mut take = |keyword| own.remove(keyword).unwrap_or_default();
     let [_, all, any, one, values] = ["$ref", "allOf", "anyOf", "oneOf", "enum"].map(&mut take);
-    let types = if schema["type"].is_array() {
-        take("type")
-    } else {
-        Value::Null
-    };
+    let types = if schema["type"].is_array() { take("type") } else { Value::Null };
 
     // The schema is a conjunction of these choices.
     let mut choices = vec![
         Vec::from_iter(reference(schema).map(|name| definitions[name].clone())),
         elements(&any).to_vec(),
         elements(&one).to_vec(),
-        elements(&types)
-            .iter()
-            .map(|ty| json!({ "type": ty }))
-            .collect(),
-        elements(&values)
-            .iter()
-            .map(|value| json!({ "const": value }))
-            .collect(),
+        elements(&types).iter().map(|ty| json!({ "type": ty })).collect(),
+        elements(&values).iter().map(|value| json!({ "const": value })).collect(),
     ];
     choices.extend(elements(&all).iter().map(|part| vec![part.clone()]));
 
     let mut forms = vec![Value::Object(own)];
     for choice in choices.iter().filter(|choice| !choice.is_empty()) {
-        let options: Vec<_> = choice
-            .iter()
-            .flat_map(|option| alternatives(option, definitions))
-            .collect();
+        let options: Vec<_> =
+            choice.iter().flat_map(|option| alternatives(option, definitions)).collect();
         forms = forms
             .iter()
             .flat_map(|form| options.iter().map(|option| merge(form, option)))
@@ -57,11 +45,8 @@ pub fn alternatives(schema: &Value, definitions: &Definitions) -> Vec<Value> {
 
 /// The declared properties of a form: key, schema, and whether it is required.
 pub fn properties(form: &Value) -> impl Iterator<Item = (&str, &Value, bool)> {
-    let is_required = |key: &str| {
-        elements(&form["required"])
-            .iter()
-            .any(|required| required == key)
-    };
+    let is_required =
+        |key: &str| elements(&form["required"]).iter().any(|required| required == key);
     let properties = form["properties"].as_object().into_iter().flatten();
     properties.map(move |(key, schema)| (key.as_str(), schema, is_required(key)))
 }

@@ -30,8 +30,5 @@ pub fn check(spec: &Spec, referees: &[Referee]) -> Result<Report> {
         }
     }
     ensure!(count > 0, "no examples in {:?}", spec.folder);
-    Ok(Report {
-        summary: format!("{count} official examples round-tripped"),
-        faults,
-    })
+    Ok(Report { summary: format!("{count} official examples round-tripped"), faults })
 }

@@ -19,31 +19,17 @@ pub fn check(referees: &[Referee]) -> Report {
     let [mut core, mut extension] = [0; 2];
     for referee in referees {
         let edition = &referee.name;
-        faults.extend(
-            referee
-                .untyped()
-                .map(|name| format!("{edition} {name} has no type")),
-        );
+        faults.extend(referee.untyped().map(|name| format!("{edition} {name} has no type")));
         let definitions = as_in_typescript(&referee.definitions);
         for (name, ty) in referee.typed() {
-            *(if referee.is_extension {
-                &mut extension
-            } else {
-                &mut core
-            }) += 1;
+            *(if referee.is_extension { &mut extension } else { &mut core }) += 1;
             let derived = (ty.schema)();
             let derived_definitions =
                 serde_json::from_value(derived["$defs"].clone()).unwrap_or_default();
             let official = facts(name, &definitions[name], &definitions);
             let ours = facts(name, &derived, &derived_definitions);
-            faults.extend(
-                official
-                    .difference(&ours)
-                    .map(|fact| format!("{edition} lacks {fact}")),
-            );
-            let added = ours
-                .difference(&official)
-                .filter(|fact| !is_intended(fact, &official));
+            faults.extend(official.difference(&ours).map(|fact| format!("{edition} lacks {fact}")));
+            let added = ours.difference(&official).filter(|fact| !is_intended(fact, &official));
             faults.extend(added.map(|fact| format!("{edition} adds {fact}")));
         }
     }
@@ -58,9 +44,8 @@ fn as_in_typescript(definitions: &Definitions) -> Definitions {
     let mut definitions = definitions.clone();
     definitions.insert("JSONValue".to_owned(), json!({}));
     let answer = "/properties/content/additionalProperties";
-    if let Some(answer) = definitions
-        .get_mut("ElicitResult")
-        .and_then(|result| result.pointer_mut(answer))
+    if let Some(answer) =
+        definitions.get_mut("ElicitResult").and_then(|result| result.pointer_mut(answer))
     {
         let mut forms = alternatives(answer, &Definitions::new());
         for form in forms.iter_mut().filter(|form| form["type"] == "integer") {
@@ -79,9 +64,7 @@ fn is_intended(fact: &str, official: &Facts) -> bool {
         return official.contains(&format!("{holder}: \"string\""));
     }
     fact.split_once("._meta").is_some_and(|(holder, _)| {
-        let is_params = holder
-            .rsplit_once('{')
-            .is_some_and(|(path, _)| path.ends_with(".params"));
+        let is_params = holder.rsplit_once('{').is_some_and(|(path, _)| path.ends_with(".params"));
         is_params && !official.contains(&format!("{holder}._meta"))
     })
 }
@@ -113,27 +96,13 @@ fn collect(
             continue;
         }
         facts.insert(format!("{path}: {}", form["type"]));
-        collect(
-            &format!("{path}[]"),
-            &form["items"],
-            true,
-            definitions,
-            facts,
-        );
-        collect(
-            &format!("{path}.*"),
-            &form["additionalProperties"],
-            true,
-            definitions,
-            facts,
-        );
+        collect(&format!("{path}[]"), &form["items"], true, definitions, facts);
+        collect(&format!("{path}.*"), &form["additionalProperties"], true, definitions, facts);
 
         // An object is labelled with what it requires, which also keeps a union's members apart.
         let label: BTreeSet<_> = (properties(&form).filter(|(_, _, required)| *required))
             .map(|(key, schema, _)| {
-                schema
-                    .get("const")
-                    .map_or(key.to_owned(), |value| format!("{key}={value}"))
+                schema.get("const").map_or(key.to_owned(), |value| format!("{key}={value}"))
             })
             .collect();
         let label = Vec::from_iter(label).join(",");

@@ -16,16 +16,9 @@ pub struct Instance {
 
 impl Instance {
     pub fn random(schema: &Value, definitions: &Definitions, seed: u64) -> Self {
-        let mut maker = Maker {
-            definitions,
-            rng: Rng::with_seed(seed),
-            required: Vec::new(),
-        };
+        let mut maker = Maker { definitions, rng: Rng::with_seed(seed), required: Vec::new() };
         let json = maker.value(schema, "");
-        Self {
-            json,
-            required: maker.required,
-        }
+        Self { json, required: maker.required }
     }
 }
 
@@ -42,14 +35,9 @@ impl Maker<'_> {
         if let Some(value) = form.get("const") {
             return value.clone();
         }
-        let kinds = [
-            "null", "boolean", "integer", "number", "string", "array", "object",
-        ];
+        let kinds = ["null", "boolean", "integer", "number", "string", "array", "object"];
         let minimum = form["minimum"].as_i64();
-        match form["type"]
-            .as_str()
-            .unwrap_or(kinds[self.rng.usize(..kinds.len())])
-        {
+        match form["type"].as_str().unwrap_or(kinds[self.rng.usize(..kinds.len())]) {
             "boolean" => json!(self.rng.bool()),
             "integer" => {
                 json!(self.rng.i64(
@@ -96,17 +84,11 @@ impl Maker<'_> {
     }
 
     fn count(&mut self, pointer: &str) -> usize {
-        if pointer.matches('/').count() < MAX_DEPTH {
-            self.rng.usize(0..3)
-        } else {
-            0
-        }
+        if pointer.matches('/').count() < MAX_DEPTH { self.rng.usize(0..3) } else { 0 }
     }
 
     fn text(&mut self) -> String {
         let letters = ['a', 'Z', '7', ' ', '"', '\\', '\n', 'é', '🦀'];
-        (0..self.rng.usize(0..6))
-            .map(|_| letters[self.rng.usize(..letters.len())])
-            .collect()
+        (0..self.rng.usize(0..6)).map(|_| letters[self.rng.usize(..letters.len())]).collect()
     }
 }

@@ -3,6 +3,7 @@
 //! It shares only the reading of the files with the generator, so one mistake cannot pass both.
 
 mod alternatives;
+mod encoded;
 mod exact_type;
 mod examples;
 mod fields;
@@ -39,13 +40,11 @@ fn main() -> Result<()> {
         fields::check(&referees),
         examples::check(&spec, &referees)?,
         round_trips::check(&referees),
+        encoded::check(&referees)?,
     ];
     for (number, Report { summary, faults }) in (1..).zip(&reports) {
         println!("{number}. {summary}: {} faults", faults.len());
-        faults
-            .iter()
-            .take(FAULTS_SHOWN)
-            .for_each(|fault| println!("   {fault}"));
+        faults.iter().take(FAULTS_SHOWN).for_each(|fault| println!("   {fault}"));
     }
     ensure!(
         reports.iter().all(|report| report.faults.is_empty()),

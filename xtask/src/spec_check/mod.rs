@@ -14,11 +14,7 @@ pub struct SpecCheck {
 impl SpecCheck {
     pub fn run(self) -> Result<()> {
         let folder = std::path::absolute(self.spec.folder)?;
-        let program = [
-            "--package=xtask",
-            "--bin=spec-check",
-            "--features=spec-check",
-        ];
+        let program = ["--package=xtask", "--bin=spec-check", "--features=spec-check"];
         process::run(
             process::cargo()
                 .args(["run", "--quiet"])

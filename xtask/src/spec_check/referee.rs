@@ -24,10 +24,7 @@ pub struct Referee {
 impl Referee {
     /// Every revision, oldest first, and then the Tasks extension.
     pub fn all(spec: &Spec) -> Result<Vec<Self>> {
-        let revisions = spec
-            .revisions()?
-            .into_iter()
-            .map(|schema| Self::new(schema, None));
+        let revisions = spec.revisions()?.into_iter().map(|schema| Self::new(schema, None));
         let mut all = revisions.collect::<Result<Vec<_>>>()?;
         let base = all.iter().find(|referee| referee.name == Spec::TASKS_BASE);
         all.push(Self::new(spec.tasks()?, base)?);
@@ -46,39 +43,24 @@ impl Referee {
             "definitions": definitions,
         });
         let options = jsonschema::draft202012::options().should_validate_formats(true);
-        let validator = options
-            .build(&root)
-            .map_err(|error| anyhow!("{name}: {error}"))?;
+        let validator = options.build(&root).map_err(|error| anyhow!("{name}: {error}"))?;
         let is_borrowed = |name: &str| {
             base.is_some_and(|base| base.definitions.get(name) == definitions.get(name))
         };
-        let types = (definitions
-            .keys()
-            .filter(|definition| !is_borrowed(definition)))
-        .map(|definition| (definition.clone(), registry::find(&name, definition)))
-        .collect();
-        Ok(Self {
-            name,
-            definitions,
-            is_extension: base.is_some(),
-            types,
-            validator,
-        })
+        let types = (definitions.keys().filter(|definition| !is_borrowed(definition)))
+            .map(|definition| (definition.clone(), registry::find(&name, definition)))
+            .collect();
+        Ok(Self { name, definitions, is_extension: base.is_some(), types, validator })
     }
 
     /// The definitions that have a type, with it.
     pub fn typed(&self) -> impl Iterator<Item = (&str, &ExactType)> {
-        self.types
-            .iter()
-            .filter_map(|(name, ty)| Some((name.as_str(), ty.as_ref()?)))
+        self.types.iter().filter_map(|(name, ty)| Some((name.as_str(), ty.as_ref()?)))
     }
 
     /// The definitions that have none.
     pub fn untyped(&self) -> impl Iterator<Item = &str> {
-        self.types
-            .iter()
-            .filter(|(_, ty)| ty.is_none())
-            .map(|(name, _)| name.as_str())
+        self.types.iter().filter(|(_, ty)| ty.is_none()).map(|(name, _)| name.as_str())
     }
 
     pub fn validate(&self, definition: &str, json: &Value) -> Result<(), String> {

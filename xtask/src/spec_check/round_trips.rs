@@ -14,11 +14,8 @@ pub fn check(referees: &[Referee]) -> Report {
         // The prose fixes this value, and decoders go by it. The schema allows any string.
         for (name, schema) in &mut definitions {
             if let Some(result_type) = schema.pointer_mut("/properties/resultType") {
-                let value = if name == "InputRequiredResult" {
-                    "input_required"
-                } else {
-                    "complete"
-                };
+                let value =
+                    if name == "InputRequiredResult" { "input_required" } else { "complete" };
                 *result_type = json!({ "const": value });
             }
         }
@@ -28,9 +25,8 @@ pub fn check(referees: &[Referee]) -> Report {
                 let Instance { json, required } =
                     Instance::random(&definitions[name], &definitions, seed);
                 instances += 1;
-                if let Err(fault) = referee
-                    .validate(name, &json)
-                    .and_then(|()| ty.round_trip(&json))
+                if let Err(fault) =
+                    referee.validate(name, &json).and_then(|()| ty.round_trip(&json))
                 {
                     blame(fault);
                 }

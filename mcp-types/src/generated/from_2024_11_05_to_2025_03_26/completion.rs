@@ -26,10 +26,7 @@ pub struct CompleteRequest {
 impl CompleteRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CompleteRequestParams) -> Self {
-        Self {
-            method: literal::CompletionComplete,
-            params,
-        }
+        Self { method: literal::CompletionComplete, params }
     }
 }
 
@@ -62,11 +59,7 @@ pub struct CompleteRequestParams {
 impl CompleteRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(argument: CompletionArgument, reference: impl Into<CompletionReference>) -> Self {
-        Self {
-            argument,
-            reference: reference.into(),
-            meta: None,
-        }
+        Self { argument, reference: reference.into(), meta: None }
     }
 }
 
@@ -107,10 +100,7 @@ pub struct PromptReference {
 impl PromptReference {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            kind: literal::RefPrompt,
-            name: name.into(),
-        }
+        Self { kind: literal::RefPrompt, name: name.into() }
     }
 }
 
@@ -131,9 +121,6 @@ pub struct ResourceReference {
 impl ResourceReference {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            kind: literal::RefResource,
-            uri: uri.into(),
-        }
+        Self { kind: literal::RefResource, uri: uri.into() }
     }
 }

@@ -24,10 +24,7 @@ pub struct Implementation {
 impl Implementation {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            version: version.into(),
-        }
+        Self { name: name.into(), version: version.into() }
     }
 }
 
@@ -57,11 +54,6 @@ impl InitializeRequestParams {
         capabilities: ClientCapabilities,
         client_info: Implementation,
     ) -> Self {
-        Self {
-            protocol_version: protocol_version.into(),
-            capabilities,
-            client_info,
-            meta: None,
-        }
+        Self { protocol_version: protocol_version.into(), capabilities, client_info, meta: None }
     }
 }

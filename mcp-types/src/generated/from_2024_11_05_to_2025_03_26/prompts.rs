@@ -53,11 +53,7 @@ pub struct ListPromptsResult {
 impl ListPromptsResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(prompts: Vec<Prompt>) -> Self {
-        Self {
-            prompts,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { prompts, next_cursor: None, meta: None }
     }
 }
 
@@ -81,11 +77,7 @@ pub struct Prompt {
 impl Prompt {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            arguments: None,
-            description: None,
-        }
+        Self { name: name.into(), arguments: None, description: None }
     }
 }
 
@@ -109,10 +101,6 @@ pub struct PromptArgument {
 impl PromptArgument {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: None,
-            required: None,
-        }
+        Self { name: name.into(), description: None, required: None }
     }
 }

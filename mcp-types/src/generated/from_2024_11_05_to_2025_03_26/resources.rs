@@ -31,11 +31,7 @@ pub struct BlobResourceContents {
 impl BlobResourceContents {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>, blob: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            blob: blob.into(),
-            mime_type: None,
-        }
+        Self { uri: uri.into(), blob: blob.into(), mime_type: None }
     }
 }
 
@@ -83,11 +79,7 @@ pub struct ListResourceTemplatesResult {
 impl ListResourceTemplatesResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(resource_templates: Vec<ResourceTemplate>) -> Self {
-        Self {
-            resource_templates,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { resource_templates, next_cursor: None, meta: None }
     }
 }
 
@@ -135,11 +127,7 @@ pub struct ListResourcesResult {
 impl ListResourcesResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(resources: Vec<Resource>) -> Self {
-        Self {
-            resources,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { resources, next_cursor: None, meta: None }
     }
 }
 
@@ -159,10 +147,7 @@ pub struct ReadResourceRequest {
 impl ReadResourceRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ReadResourceRequestParams) -> Self {
-        Self {
-            method: literal::ResourcesRead,
-            params,
-        }
+        Self { method: literal::ResourcesRead, params }
     }
 }
 
@@ -192,10 +177,7 @@ pub struct ReadResourceResult {
 impl ReadResourceResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(contents: Vec<ResourceBody>) -> Self {
-        Self {
-            contents,
-            meta: None,
-        }
+        Self { contents, meta: None }
     }
 }
 
@@ -277,10 +259,7 @@ pub struct ResourceContents {
 impl ResourceContents {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            mime_type: None,
-        }
+        Self { uri: uri.into(), mime_type: None }
     }
 }
 
@@ -340,10 +319,6 @@ pub struct TextResourceContents {
 impl TextResourceContents {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>, text: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            text: text.into(),
-            mime_type: None,
-        }
+        Self { uri: uri.into(), text: text.into(), mime_type: None }
     }
 }

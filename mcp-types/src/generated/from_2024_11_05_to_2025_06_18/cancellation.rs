@@ -25,10 +25,7 @@ pub struct CancelledNotification {
 impl CancelledNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CancelledNotificationParams) -> Self {
-        Self {
-            method: literal::NotificationsCancelled,
-            params,
-        }
+        Self { method: literal::NotificationsCancelled, params }
     }
 }
 
@@ -58,10 +55,6 @@ pub struct CancelledNotificationParams {
 impl CancelledNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(request_id: impl Into<RequestId>) -> Self {
-        Self {
-            request_id: request_id.into(),
-            reason: None,
-            meta: None,
-        }
+        Self { request_id: request_id.into(), reason: None, meta: None }
     }
 }

@@ -24,10 +24,7 @@ pub struct Notification {
 impl Notification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(method: impl Into<String>) -> Self {
-        Self {
-            method: method.into(),
-            params: None,
-        }
+        Self { method: method.into(), params: None }
     }
 }
 
@@ -63,10 +60,7 @@ pub struct Request {
 impl Request {
     /// Takes what is required, and leaves the rest out.
     pub fn new(method: impl Into<String>) -> Self {
-        Self {
-            method: method.into(),
-            params: None,
-        }
+        Self { method: method.into(), params: None }
     }
 }
 

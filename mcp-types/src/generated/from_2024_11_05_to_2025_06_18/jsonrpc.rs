@@ -27,11 +27,7 @@ pub struct JsonRpcError {
 impl JsonRpcError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, error: ErrorObject) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            error,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), error }
     }
 }
 
@@ -54,11 +50,7 @@ pub struct JsonRpcNotification {
 impl JsonRpcNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(method: impl Into<String>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: method.into(),
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: method.into(), params: None }
     }
 }
 
@@ -83,12 +75,7 @@ pub struct JsonRpcRequest {
 impl JsonRpcRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, method: impl Into<String>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: method.into(),
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: method.into(), params: None }
     }
 }
 
@@ -110,10 +97,6 @@ pub struct JsonRpcResponse {
 impl JsonRpcResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: BaseResult) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result }
     }
 }

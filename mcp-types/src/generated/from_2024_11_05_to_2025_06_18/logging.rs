@@ -27,10 +27,7 @@ pub struct LoggingMessageNotification {
 impl LoggingMessageNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: LoggingMessageNotificationParams) -> Self {
-        Self {
-            method: literal::NotificationsMessage,
-            params,
-        }
+        Self { method: literal::NotificationsMessage, params }
     }
 }
 
@@ -55,10 +52,7 @@ pub struct SetLevelRequest {
 impl SetLevelRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: SetLevelRequestParams) -> Self {
-        Self {
-            method: literal::LoggingSetLevel,
-            params,
-        }
+        Self { method: literal::LoggingSetLevel, params }
     }
 }
 

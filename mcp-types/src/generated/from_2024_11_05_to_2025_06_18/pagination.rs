@@ -23,9 +23,6 @@ pub struct PaginatedRequest {
 impl PaginatedRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(method: impl Into<String>) -> Self {
-        Self {
-            method: method.into(),
-            params: None,
-        }
+        Self { method: method.into(), params: None }
     }
 }

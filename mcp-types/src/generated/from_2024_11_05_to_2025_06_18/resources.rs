@@ -47,10 +47,7 @@ pub struct ResourceUpdatedNotification {
 impl ResourceUpdatedNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ResourceUpdatedNotificationParams) -> Self {
-        Self {
-            method: literal::NotificationsResourcesUpdated,
-            params,
-        }
+        Self { method: literal::NotificationsResourcesUpdated, params }
     }
 }
 
@@ -75,10 +72,7 @@ pub struct SubscribeRequest {
 impl SubscribeRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: SubscribeRequestParams) -> Self {
-        Self {
-            method: literal::ResourcesSubscribe,
-            params,
-        }
+        Self { method: literal::ResourcesSubscribe, params }
     }
 }
 
@@ -107,10 +101,7 @@ pub struct UnsubscribeRequest {
 impl UnsubscribeRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: UnsubscribeRequestParams) -> Self {
-        Self {
-            method: literal::ResourcesUnsubscribe,
-            params,
-        }
+        Self { method: literal::ResourcesUnsubscribe, params }
     }
 }
 

@@ -32,11 +32,7 @@ pub struct CallToolRequestParams {
 impl CallToolRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            arguments: None,
-            meta: None,
-        }
+        Self { name: name.into(), arguments: None, meta: None }
     }
 }
 

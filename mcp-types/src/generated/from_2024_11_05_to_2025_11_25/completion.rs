@@ -24,9 +24,6 @@ pub struct CompleteResult {
 impl CompleteResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(completion: Completion) -> Self {
-        Self {
-            completion,
-            meta: None,
-        }
+        Self { completion, meta: None }
     }
 }

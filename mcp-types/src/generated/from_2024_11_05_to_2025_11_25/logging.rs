@@ -30,12 +30,7 @@ pub struct LoggingMessageNotificationParams {
 impl LoggingMessageNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(level: LoggingLevel, data: Value) -> Self {
-        Self {
-            level,
-            data,
-            logger: None,
-            meta: None,
-        }
+        Self { level, data, logger: None, meta: None }
     }
 }
 

@@ -28,10 +28,6 @@ pub struct GetPromptRequestParams {
 impl GetPromptRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            arguments: None,
-            meta: None,
-        }
+        Self { name: name.into(), arguments: None, meta: None }
     }
 }

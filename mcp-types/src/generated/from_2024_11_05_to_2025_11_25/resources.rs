@@ -24,10 +24,7 @@ pub struct ReadResourceRequestParams {
 impl ReadResourceRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            meta: None,
-        }
+        Self { uri: uri.into(), meta: None }
     }
 }
 
@@ -48,10 +45,7 @@ pub struct ResourceUpdatedNotificationParams {
 impl ResourceUpdatedNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            meta: None,
-        }
+        Self { uri: uri.into(), meta: None }
     }
 }
 
@@ -72,10 +66,7 @@ pub struct SubscribeRequestParams {
 impl SubscribeRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            meta: None,
-        }
+        Self { uri: uri.into(), meta: None }
     }
 }
 
@@ -96,9 +87,6 @@ pub struct UnsubscribeRequestParams {
 impl UnsubscribeRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            meta: None,
-        }
+        Self { uri: uri.into(), meta: None }
     }
 }

@@ -24,10 +24,7 @@ pub struct ProgressNotification {
 impl ProgressNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ProgressNotificationParams) -> Self {
-        Self {
-            method: literal::NotificationsProgress,
-            params,
-        }
+        Self { method: literal::NotificationsProgress, params }
     }
 }
 

@@ -31,11 +31,6 @@ pub struct CompleteRequestParams {
 impl CompleteRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(argument: CompletionArgument, reference: impl Into<CompletionReference>) -> Self {
-        Self {
-            argument,
-            reference: reference.into(),
-            context: None,
-            meta: None,
-        }
+        Self { argument, reference: reference.into(), context: None, meta: None }
     }
 }

@@ -24,9 +24,6 @@ pub struct ReadResourceResult {
 impl ReadResourceResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(contents: Vec<ResourceBody>) -> Self {
-        Self {
-            contents,
-            meta: None,
-        }
+        Self { contents, meta: None }
     }
 }

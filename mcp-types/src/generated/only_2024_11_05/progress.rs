@@ -25,10 +25,7 @@ pub struct ProgressNotification {
 impl ProgressNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ProgressNotificationParams) -> Self {
-        Self {
-            method: literal::NotificationsProgress,
-            params,
-        }
+        Self { method: literal::NotificationsProgress, params }
     }
 }
 
@@ -60,11 +57,6 @@ pub struct ProgressNotificationParams {
 impl ProgressNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(progress_token: impl Into<ProgressToken>, progress: Number) -> Self {
-        Self {
-            progress_token: progress_token.into(),
-            progress,
-            total: None,
-            meta: None,
-        }
+        Self { progress_token: progress_token.into(), progress, total: None, meta: None }
     }
 }

@@ -27,10 +27,7 @@ pub struct GetPromptRequest {
 impl GetPromptRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: GetPromptRequestParams) -> Self {
-        Self {
-            method: literal::PromptsGet,
-            params,
-        }
+        Self { method: literal::PromptsGet, params }
     }
 }
 
@@ -63,11 +60,7 @@ pub struct GetPromptResult {
 impl GetPromptResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(messages: Vec<PromptMessage>) -> Self {
-        Self {
-            messages,
-            description: None,
-            meta: None,
-        }
+        Self { messages, description: None, meta: None }
     }
 }
 
@@ -87,9 +80,6 @@ pub struct PromptMessage {
 impl PromptMessage {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<ContentBlock>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-        }
+        Self { role, content: content.into() }
     }
 }

@@ -28,10 +28,7 @@ pub struct CreateMessageRequest {
 impl CreateMessageRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CreateMessageRequestParams) -> Self {
-        Self {
-            method: literal::SamplingCreateMessage,
-            params,
-        }
+        Self { method: literal::SamplingCreateMessage, params }
     }
 }
 
@@ -121,13 +118,7 @@ pub struct CreateMessageResult {
 impl CreateMessageResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<SamplingContent>, model: impl Into<String>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-            model: model.into(),
-            stop_reason: None,
-            meta: None,
-        }
+        Self { role, content: content.into(), model: model.into(), stop_reason: None, meta: None }
     }
 }
 
@@ -167,9 +158,6 @@ pub struct SamplingMessage {
 impl SamplingMessage {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<SamplingContent>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-        }
+        Self { role, content: content.into() }
     }
 }

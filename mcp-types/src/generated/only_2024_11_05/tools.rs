@@ -29,10 +29,7 @@ pub struct CallToolRequest {
 impl CallToolRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CallToolRequestParams) -> Self {
-        Self {
-            method: literal::ToolsCall,
-            params,
-        }
+        Self { method: literal::ToolsCall, params }
     }
 }
 
@@ -66,11 +63,7 @@ pub struct CallToolResult {
 impl CallToolResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(content: Vec<ContentBlock>) -> Self {
-        Self {
-            content,
-            is_error: None,
-            meta: None,
-        }
+        Self { content, is_error: None, meta: None }
     }
 }
 
@@ -118,11 +111,7 @@ pub struct ListToolsResult {
 impl ListToolsResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(tools: Vec<Tool>) -> Self {
-        Self {
-            tools,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { tools, next_cursor: None, meta: None }
     }
 }
 
@@ -146,10 +135,6 @@ pub struct Tool {
 impl Tool {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>, input_schema: ToolInputSchema) -> Self {
-        Self {
-            name: name.into(),
-            input_schema,
-            description: None,
-        }
+        Self { name: name.into(), input_schema, description: None }
     }
 }

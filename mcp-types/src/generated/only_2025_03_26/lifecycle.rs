@@ -28,10 +28,7 @@ pub struct InitializeRequest {
 impl InitializeRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: InitializeRequestParams) -> Self {
-        Self {
-            method: literal::Initialize,
-            params,
-        }
+        Self { method: literal::Initialize, params }
     }
 }
 

@@ -30,10 +30,7 @@ pub struct CallToolRequest {
 impl CallToolRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CallToolRequestParams) -> Self {
-        Self {
-            method: literal::ToolsCall,
-            params,
-        }
+        Self { method: literal::ToolsCall, params }
     }
 }
 
@@ -67,11 +64,7 @@ pub struct CallToolResult {
 impl CallToolResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(content: Vec<ContentBlock>) -> Self {
-        Self {
-            content,
-            is_error: None,
-            meta: None,
-        }
+        Self { content, is_error: None, meta: None }
     }
 }
 
@@ -119,11 +112,7 @@ pub struct ListToolsResult {
 impl ListToolsResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(tools: Vec<Tool>) -> Self {
-        Self {
-            tools,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { tools, next_cursor: None, meta: None }
     }
 }
 
@@ -150,11 +139,6 @@ pub struct Tool {
 impl Tool {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>, input_schema: ToolInputSchema) -> Self {
-        Self {
-            name: name.into(),
-            input_schema,
-            annotations: None,
-            description: None,
-        }
+        Self { name: name.into(), input_schema, annotations: None, description: None }
     }
 }

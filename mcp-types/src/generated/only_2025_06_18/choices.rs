@@ -34,12 +34,6 @@ pub struct EnumSchema {
 impl EnumSchema {
     /// Takes what is required, and leaves the rest out.
     pub fn new(values: Vec<String>) -> Self {
-        Self {
-            kind: literal::String,
-            values,
-            description: None,
-            enum_names: None,
-            title: None,
-        }
+        Self { kind: literal::String, values, description: None, enum_names: None, title: None }
     }
 }

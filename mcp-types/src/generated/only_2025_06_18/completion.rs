@@ -25,10 +25,7 @@ pub struct CompleteRequest {
 impl CompleteRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CompleteRequestParams) -> Self {
-        Self {
-            method: literal::CompletionComplete,
-            params,
-        }
+        Self { method: literal::CompletionComplete, params }
     }
 }
 

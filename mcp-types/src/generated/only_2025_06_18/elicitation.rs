@@ -29,10 +29,7 @@ pub struct ElicitRequest {
 impl ElicitRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ElicitRequestParams) -> Self {
-        Self {
-            method: literal::ElicitationCreate,
-            params,
-        }
+        Self { method: literal::ElicitationCreate, params }
     }
 }
 
@@ -65,11 +62,7 @@ pub struct ElicitRequestParams {
 impl ElicitRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>, requested_schema: RequestedSchema) -> Self {
-        Self {
-            message: message.into(),
-            requested_schema,
-            meta: None,
-        }
+        Self { message: message.into(), requested_schema, meta: None }
     }
 }
 
@@ -93,11 +86,7 @@ pub struct ElicitResult {
 impl ElicitResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(action: ElicitAction) -> Self {
-        Self {
-            action,
-            content: None,
-            meta: None,
-        }
+        Self { action, content: None, meta: None }
     }
 }
 
@@ -153,11 +142,6 @@ pub struct RequestedSchema {
 impl RequestedSchema {
     /// Takes what is required, and leaves the rest out.
     pub fn new(properties: BTreeMap<String, PrimitiveSchemaDefinition>) -> Self {
-        Self {
-            kind: literal::Object,
-            properties,
-            required: None,
-            extra: Map::new(),
-        }
+        Self { kind: literal::Object, properties, required: None, extra: Map::new() }
     }
 }

@@ -37,13 +37,7 @@ pub struct NumberSchema {
 impl NumberSchema {
     /// Takes what is required, and leaves the rest out.
     pub fn new(kind: NumberType) -> Self {
-        Self {
-            kind,
-            description: None,
-            maximum: None,
-            minimum: None,
-            title: None,
-        }
+        Self { kind, description: None, maximum: None, minimum: None, title: None }
     }
 }
 

@@ -30,11 +30,7 @@ pub struct Implementation {
 impl Implementation {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            version: version.into(),
-            title: None,
-        }
+        Self { name: name.into(), version: version.into(), title: None }
     }
 }
 
@@ -54,10 +50,7 @@ pub struct InitializeRequest {
 impl InitializeRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: InitializeRequestParams) -> Self {
-        Self {
-            method: literal::Initialize,
-            params,
-        }
+        Self { method: literal::Initialize, params }
     }
 }
 
@@ -96,12 +89,7 @@ impl InitializeRequestParams {
         capabilities: ClientCapabilities,
         client_info: Implementation,
     ) -> Self {
-        Self {
-            protocol_version: protocol_version.into(),
-            capabilities,
-            client_info,
-            meta: None,
-        }
+        Self { protocol_version: protocol_version.into(), capabilities, client_info, meta: None }
     }
 }
 

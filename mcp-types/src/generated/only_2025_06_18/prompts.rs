@@ -29,10 +29,7 @@ pub struct GetPromptRequest {
 impl GetPromptRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: GetPromptRequestParams) -> Self {
-        Self {
-            method: literal::PromptsGet,
-            params,
-        }
+        Self { method: literal::PromptsGet, params }
     }
 }
 
@@ -65,11 +62,7 @@ pub struct GetPromptResult {
 impl GetPromptResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(messages: Vec<PromptMessage>) -> Self {
-        Self {
-            messages,
-            description: None,
-            meta: None,
-        }
+        Self { messages, description: None, meta: None }
     }
 }
 
@@ -117,11 +110,7 @@ pub struct ListPromptsResult {
 impl ListPromptsResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(prompts: Vec<Prompt>) -> Self {
-        Self {
-            prompts,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { prompts, next_cursor: None, meta: None }
     }
 }
 
@@ -151,13 +140,7 @@ pub struct Prompt {
 impl Prompt {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            arguments: None,
-            description: None,
-            title: None,
-            meta: None,
-        }
+        Self { name: name.into(), arguments: None, description: None, title: None, meta: None }
     }
 }
 
@@ -177,9 +160,6 @@ pub struct PromptMessage {
 impl PromptMessage {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<ContentBlock>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-        }
+        Self { role, content: content.into() }
     }
 }

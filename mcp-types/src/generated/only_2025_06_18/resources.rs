@@ -56,11 +56,7 @@ pub struct ListResourceTemplatesResult {
 impl ListResourceTemplatesResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(resource_templates: Vec<ResourceTemplate>) -> Self {
-        Self {
-            resource_templates,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { resource_templates, next_cursor: None, meta: None }
     }
 }
 
@@ -108,11 +104,7 @@ pub struct ListResourcesResult {
 impl ListResourcesResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(resources: Vec<Resource>) -> Self {
-        Self {
-            resources,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { resources, next_cursor: None, meta: None }
     }
 }
 
@@ -132,10 +124,7 @@ pub struct ReadResourceRequest {
 impl ReadResourceRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ReadResourceRequestParams) -> Self {
-        Self {
-            method: literal::ResourcesRead,
-            params,
-        }
+        Self { method: literal::ResourcesRead, params }
     }
 }
 

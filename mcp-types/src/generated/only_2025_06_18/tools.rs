@@ -32,10 +32,7 @@ pub struct CallToolRequest {
 impl CallToolRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CallToolRequestParams) -> Self {
-        Self {
-            method: literal::ToolsCall,
-            params,
-        }
+        Self { method: literal::ToolsCall, params }
     }
 }
 
@@ -72,12 +69,7 @@ pub struct CallToolResult {
 impl CallToolResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(content: Vec<ContentBlock>) -> Self {
-        Self {
-            content,
-            is_error: None,
-            structured_content: None,
-            meta: None,
-        }
+        Self { content, is_error: None, structured_content: None, meta: None }
     }
 }
 
@@ -125,11 +117,7 @@ pub struct ListToolsResult {
 impl ListToolsResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(tools: Vec<Tool>) -> Self {
-        Self {
-            tools,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { tools, next_cursor: None, meta: None }
     }
 }
 

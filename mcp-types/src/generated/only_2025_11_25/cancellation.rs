@@ -27,11 +27,7 @@ pub struct CancelledNotification {
 impl CancelledNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CancelledNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsCancelled,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsCancelled, params }
     }
 }
 

@@ -79,13 +79,7 @@ pub struct ElicitRequestFormParams {
 impl ElicitRequestFormParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>, requested_schema: RequestedSchema) -> Self {
-        Self {
-            message: message.into(),
-            requested_schema,
-            mode: None,
-            task: None,
-            meta: None,
-        }
+        Self { message: message.into(), requested_schema, mode: None, task: None, meta: None }
     }
 }
 
@@ -171,11 +165,7 @@ pub struct ElicitResult {
 impl ElicitResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(action: ElicitAction) -> Self {
-        Self {
-            action,
-            content: None,
-            meta: None,
-        }
+        Self { action, content: None, meta: None }
     }
 }
 
@@ -228,9 +218,6 @@ pub struct ElicitationCompleteNotificationParams {
 impl ElicitationCompleteNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(elicitation_id: impl Into<String>) -> Self {
-        Self {
-            elicitation_id: elicitation_id.into(),
-            meta: None,
-        }
+        Self { elicitation_id: elicitation_id.into(), meta: None }
     }
 }

@@ -29,11 +29,7 @@ pub struct UrlElicitationRequiredError {
 impl UrlElicitationRequiredError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(error: UrlElicitationRequiredErrorObject) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            error,
-            id: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, error, id: None }
     }
 }
 
@@ -54,10 +50,7 @@ pub struct UrlElicitationRequiredErrorData {
 impl UrlElicitationRequiredErrorData {
     /// Takes what is required, and leaves the rest out.
     pub fn new(elicitations: Vec<ElicitRequestUrlParams>) -> Self {
-        Self {
-            elicitations,
-            extra: Map::new(),
-        }
+        Self { elicitations, extra: Map::new() }
     }
 }
 
@@ -79,10 +72,6 @@ pub struct UrlElicitationRequiredErrorObject {
 impl UrlElicitationRequiredErrorObject {
     /// Takes what is required, and leaves the rest out.
     pub fn new(data: UrlElicitationRequiredErrorData, message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            data,
-            message: message.into(),
-        }
+        Self { code: Code, data, message: message.into() }
     }
 }

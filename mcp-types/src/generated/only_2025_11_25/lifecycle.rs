@@ -33,12 +33,7 @@ pub struct InitializeRequest {
 impl InitializeRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: InitializeRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::Initialize,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::Initialize, params }
     }
 }
 
@@ -77,12 +72,7 @@ impl InitializeRequestParams {
         capabilities: ClientCapabilities,
         client_info: Implementation,
     ) -> Self {
-        Self {
-            protocol_version: protocol_version.into(),
-            capabilities,
-            client_info,
-            meta: None,
-        }
+        Self { protocol_version: protocol_version.into(), capabilities, client_info, meta: None }
     }
 }
 

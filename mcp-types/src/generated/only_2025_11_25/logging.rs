@@ -30,11 +30,7 @@ pub struct LoggingMessageNotification {
 impl LoggingMessageNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: LoggingMessageNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsMessage,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsMessage, params }
     }
 }
 
@@ -63,12 +59,7 @@ pub struct SetLevelRequest {
 impl SetLevelRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: SetLevelRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::LoggingSetLevel,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::LoggingSetLevel, params }
     }
 }
 

@@ -29,11 +29,6 @@ pub struct PaginatedRequest {
 impl PaginatedRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, method: impl Into<String>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: method.into(),
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: method.into(), params: None }
     }
 }

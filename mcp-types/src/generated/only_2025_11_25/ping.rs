@@ -31,12 +31,7 @@ pub struct PingRequest {
 impl PingRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::Ping,
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::Ping, params: None }
     }
 }
 

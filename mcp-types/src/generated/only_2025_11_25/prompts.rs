@@ -33,12 +33,7 @@ pub struct GetPromptRequest {
 impl GetPromptRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: GetPromptRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::PromptsGet,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::PromptsGet, params }
     }
 }
 
@@ -71,11 +66,7 @@ pub struct GetPromptResult {
 impl GetPromptResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(messages: Vec<PromptMessage>) -> Self {
-        Self {
-            messages,
-            description: None,
-            meta: None,
-        }
+        Self { messages, description: None, meta: None }
     }
 }
 
@@ -139,11 +130,7 @@ pub struct ListPromptsResult {
 impl ListPromptsResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(prompts: Vec<Prompt>) -> Self {
-        Self {
-            prompts,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { prompts, next_cursor: None, meta: None }
     }
 }
 

@@ -78,11 +78,7 @@ pub struct ListResourceTemplatesResult {
 impl ListResourceTemplatesResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(resource_templates: Vec<ResourceTemplate>) -> Self {
-        Self {
-            resource_templates,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { resource_templates, next_cursor: None, meta: None }
     }
 }
 
@@ -146,11 +142,7 @@ pub struct ListResourcesResult {
 impl ListResourcesResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(resources: Vec<Resource>) -> Self {
-        Self {
-            resources,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { resources, next_cursor: None, meta: None }
     }
 }
 
@@ -174,12 +166,7 @@ pub struct ReadResourceRequest {
 impl ReadResourceRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: ReadResourceRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::ResourcesRead,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::ResourcesRead, params }
     }
 }
 
@@ -230,10 +217,7 @@ pub struct ResourceRequestParams {
 impl ResourceRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            meta: None,
-        }
+        Self { uri: uri.into(), meta: None }
     }
 }
 
@@ -255,11 +239,7 @@ pub struct ResourceUpdatedNotification {
 impl ResourceUpdatedNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ResourceUpdatedNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsResourcesUpdated,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsResourcesUpdated, params }
     }
 }
 

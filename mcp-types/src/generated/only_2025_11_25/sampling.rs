@@ -144,13 +144,7 @@ pub struct CreateMessageResult {
 impl CreateMessageResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<SamplingContent>, model: impl Into<String>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-            model: model.into(),
-            stop_reason: None,
-            meta: None,
-        }
+        Self { role, content: content.into(), model: model.into(), stop_reason: None, meta: None }
     }
 }
 
@@ -193,11 +187,7 @@ pub struct SamplingMessage {
 impl SamplingMessage {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<SamplingContent>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-            meta: None,
-        }
+        Self { role, content: content.into(), meta: None }
     }
 }
 

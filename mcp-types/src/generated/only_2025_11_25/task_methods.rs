@@ -32,12 +32,7 @@ pub struct CancelTaskRequest {
 impl CancelTaskRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: CancelTaskRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::TasksCancel,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::TasksCancel, params }
     }
 }
 
@@ -68,10 +63,7 @@ pub struct CancelTaskRequestParams {
 impl CancelTaskRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            meta: None,
-        }
+        Self { task_id: task_id.into(), meta: None }
     }
 }
 
@@ -148,12 +140,7 @@ pub struct GetTaskPayloadRequest {
 impl GetTaskPayloadRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: GetTaskPayloadRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::TasksResult,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::TasksResult, params }
     }
 }
 
@@ -184,10 +171,7 @@ pub struct GetTaskPayloadRequestParams {
 impl GetTaskPayloadRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            meta: None,
-        }
+        Self { task_id: task_id.into(), meta: None }
     }
 }
 
@@ -226,12 +210,7 @@ pub struct GetTaskRequest {
 impl GetTaskRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: GetTaskRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::TasksGet,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::TasksGet, params }
     }
 }
 
@@ -262,10 +241,7 @@ pub struct GetTaskRequestParams {
 impl GetTaskRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            meta: None,
-        }
+        Self { task_id: task_id.into(), meta: None }
     }
 }
 
@@ -343,12 +319,7 @@ pub struct ListTasksRequest {
 impl ListTasksRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::TasksList,
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::TasksList, params: None }
     }
 }
 
@@ -382,11 +353,7 @@ pub struct ListTasksResult {
 impl ListTasksResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(tasks: Vec<Task>) -> Self {
-        Self {
-            tasks,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { tasks, next_cursor: None, meta: None }
     }
 }
 
@@ -408,11 +375,7 @@ pub struct TaskStatusNotification {
 impl TaskStatusNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: TaskStatusNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsTasksStatus,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsTasksStatus, params }
     }
 }
 

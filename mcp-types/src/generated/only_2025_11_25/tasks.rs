@@ -43,9 +43,7 @@ pub struct RelatedTaskMetadata {
 impl RelatedTaskMetadata {
     /// Takes what is required, and leaves the rest out.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-        }
+        Self { task_id: task_id.into() }
     }
 }
 

@@ -38,12 +38,7 @@ pub struct CallToolRequest {
 impl CallToolRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: CallToolRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::ToolsCall,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::ToolsCall, params }
     }
 }
 
@@ -79,12 +74,7 @@ pub struct CallToolRequestParams {
 impl CallToolRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            arguments: None,
-            task: None,
-            meta: None,
-        }
+        Self { name: name.into(), arguments: None, task: None, meta: None }
     }
 }
 
@@ -112,12 +102,7 @@ pub struct CallToolResult {
 impl CallToolResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(content: Vec<ContentBlock>) -> Self {
-        Self {
-            content,
-            is_error: None,
-            structured_content: None,
-            meta: None,
-        }
+        Self { content, is_error: None, structured_content: None, meta: None }
     }
 }
 
@@ -142,12 +127,7 @@ pub struct ListToolsRequest {
 impl ListToolsRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::ToolsList,
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::ToolsList, params: None }
     }
 }
 
@@ -181,11 +161,7 @@ pub struct ListToolsResult {
 impl ListToolsResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(tools: Vec<Tool>) -> Self {
-        Self {
-            tools,
-            next_cursor: None,
-            meta: None,
-        }
+        Self { tools, next_cursor: None, meta: None }
     }
 }
 

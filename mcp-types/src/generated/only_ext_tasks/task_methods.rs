@@ -33,12 +33,7 @@ pub struct CancelTaskRequest {
 impl CancelTaskRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: CancelTaskRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::TasksCancel,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::TasksCancel, params }
     }
 }
 
@@ -69,10 +64,7 @@ pub struct CancelTaskRequestParams {
 impl CancelTaskRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            meta: None,
-        }
+        Self { task_id: task_id.into(), meta: None }
     }
 }
 
@@ -111,12 +103,7 @@ pub struct GetTaskRequest {
 impl GetTaskRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: GetTaskRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::TasksGet,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::TasksGet, params }
     }
 }
 
@@ -147,10 +134,7 @@ pub struct GetTaskRequestParams {
 impl GetTaskRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(task_id: impl Into<String>) -> Self {
-        Self {
-            task_id: task_id.into(),
-            meta: None,
-        }
+        Self { task_id: task_id.into(), meta: None }
     }
 }
 
@@ -175,11 +159,7 @@ pub struct GetTaskResult {
 impl GetTaskResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(details: impl Into<DetailedTask>) -> Self {
-        Self {
-            result_type: literal::Complete,
-            meta: None,
-            details: details.into(),
-        }
+        Self { result_type: literal::Complete, meta: None, details: details.into() }
     }
 }
 
@@ -201,11 +181,7 @@ pub struct TaskStatusNotification {
 impl TaskStatusNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: TaskStatusNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsTasks,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsTasks, params }
     }
 }
 
@@ -232,10 +208,7 @@ pub struct TaskStatusNotificationParams {
 impl TaskStatusNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(details: impl Into<DetailedTask>) -> Self {
-        Self {
-            meta: None,
-            details: details.into(),
-        }
+        Self { meta: None, details: details.into() }
     }
 }
 
@@ -285,12 +258,7 @@ pub struct UpdateTaskRequest {
 impl UpdateTaskRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: UpdateTaskRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::TasksUpdate,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::TasksUpdate, params }
     }
 }
 
@@ -323,11 +291,7 @@ pub struct UpdateTaskRequestParams {
 impl UpdateTaskRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(task_id: impl Into<String>, input_responses: InputResponses) -> Self {
-        Self {
-            task_id: task_id.into(),
-            input_responses,
-            meta: None,
-        }
+        Self { task_id: task_id.into(), input_responses, meta: None }
     }
 }
 

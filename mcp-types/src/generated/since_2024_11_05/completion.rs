@@ -25,11 +25,7 @@ pub struct Completion {
 impl Completion {
     /// Takes what is required, and leaves the rest out.
     pub fn new(values: Vec<String>) -> Self {
-        Self {
-            values,
-            has_more: None,
-            total: None,
-        }
+        Self { values, has_more: None, total: None }
     }
 }
 
@@ -49,9 +45,6 @@ pub struct CompletionArgument {
 impl CompletionArgument {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            value: value.into(),
-        }
+        Self { name: name.into(), value: value.into() }
     }
 }

@@ -21,9 +21,6 @@ pub struct BaseMetadata {
 impl BaseMetadata {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            title: None,
-        }
+        Self { name: name.into(), title: None }
     }
 }

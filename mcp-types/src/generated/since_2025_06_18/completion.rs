@@ -61,11 +61,7 @@ pub struct PromptReference {
 impl PromptReference {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            kind: literal::RefPrompt,
-            name: name.into(),
-            title: None,
-        }
+        Self { kind: literal::RefPrompt, name: name.into(), title: None }
     }
 }
 
@@ -86,9 +82,6 @@ pub struct ResourceTemplateReference {
 impl ResourceTemplateReference {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            kind: literal::RefResource,
-            uri: uri.into(),
-        }
+        Self { kind: literal::RefResource, uri: uri.into() }
     }
 }

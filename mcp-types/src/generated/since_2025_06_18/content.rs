@@ -87,12 +87,7 @@ pub struct EmbeddedResource {
 impl EmbeddedResource {
     /// Takes what is required, and leaves the rest out.
     pub fn new(resource: impl Into<ResourceBody>) -> Self {
-        Self {
-            kind: literal::Resource,
-            resource: resource.into(),
-            annotations: None,
-            meta: None,
-        }
+        Self { kind: literal::Resource, resource: resource.into(), annotations: None, meta: None }
     }
 }
 
@@ -155,11 +150,6 @@ pub struct TextContent {
 impl TextContent {
     /// Takes what is required, and leaves the rest out.
     pub fn new(text: impl Into<String>) -> Self {
-        Self {
-            kind: literal::Text,
-            text: text.into(),
-            annotations: None,
-            meta: None,
-        }
+        Self { kind: literal::Text, text: text.into(), annotations: None, meta: None }
     }
 }

@@ -27,11 +27,6 @@ pub struct PromptArgument {
 impl PromptArgument {
     /// Takes what is required, and leaves the rest out.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: None,
-            required: None,
-            title: None,
-        }
+        Self { name: name.into(), description: None, required: None, title: None }
     }
 }

@@ -30,12 +30,7 @@ pub struct BlobResourceContents {
 impl BlobResourceContents {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>, blob: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            blob: blob.into(),
-            mime_type: None,
-            meta: None,
-        }
+        Self { uri: uri.into(), blob: blob.into(), mime_type: None, meta: None }
     }
 }
 
@@ -80,11 +75,7 @@ pub struct ResourceContents {
 impl ResourceContents {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            mime_type: None,
-            meta: None,
-        }
+        Self { uri: uri.into(), mime_type: None, meta: None }
     }
 }
 
@@ -111,11 +102,6 @@ pub struct TextResourceContents {
 impl TextResourceContents {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>, text: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            text: text.into(),
-            mime_type: None,
-            meta: None,
-        }
+        Self { uri: uri.into(), text: text.into(), mime_type: None, meta: None }
     }
 }

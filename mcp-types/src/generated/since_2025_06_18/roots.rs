@@ -25,10 +25,6 @@ pub struct Root {
 impl Root {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            name: None,
-            meta: None,
-        }
+        Self { uri: uri.into(), name: None, meta: None }
     }
 }

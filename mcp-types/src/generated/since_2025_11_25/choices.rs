@@ -24,10 +24,7 @@ pub struct EnumOption {
 impl EnumOption {
     /// Takes what is required, and leaves the rest out.
     pub fn new(value: impl Into<String>, title: impl Into<String>) -> Self {
-        Self {
-            value: value.into(),
-            title: title.into(),
-        }
+        Self { value: value.into(), title: title.into() }
     }
 }
 
@@ -233,13 +230,7 @@ pub struct TitledSingleSelectEnumSchema {
 impl TitledSingleSelectEnumSchema {
     /// Takes what is required, and leaves the rest out.
     pub fn new(one_of: Vec<EnumOption>) -> Self {
-        Self {
-            kind: literal::String,
-            one_of,
-            default: None,
-            description: None,
-            title: None,
-        }
+        Self { kind: literal::String, one_of, default: None, description: None, title: None }
     }
 }
 
@@ -306,10 +297,7 @@ pub struct UntitledMultiSelectEnumSchemaItems {
 impl UntitledMultiSelectEnumSchemaItems {
     /// Takes what is required, and leaves the rest out.
     pub fn new(values: Vec<String>) -> Self {
-        Self {
-            kind: literal::String,
-            values,
-        }
+        Self { kind: literal::String, values }
     }
 }
 
@@ -340,12 +328,6 @@ pub struct UntitledSingleSelectEnumSchema {
 impl UntitledSingleSelectEnumSchema {
     /// Takes what is required, and leaves the rest out.
     pub fn new(values: Vec<String>) -> Self {
-        Self {
-            kind: literal::String,
-            values,
-            default: None,
-            description: None,
-            title: None,
-        }
+        Self { kind: literal::String, values, default: None, description: None, title: None }
     }
 }

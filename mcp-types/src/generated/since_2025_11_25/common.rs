@@ -29,12 +29,7 @@ pub struct Icon {
 impl Icon {
     /// Takes what is required, and leaves the rest out.
     pub fn new(src: impl Into<String>) -> Self {
-        Self {
-            src: src.into(),
-            mime_type: None,
-            sizes: None,
-            theme: None,
-        }
+        Self { src: src.into(), mime_type: None, sizes: None, theme: None }
     }
 }
 
@@ -81,10 +76,7 @@ pub struct Notification {
 impl Notification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(method: impl Into<String>) -> Self {
-        Self {
-            method: method.into(),
-            params: None,
-        }
+        Self { method: method.into(), params: None }
     }
 }
 
@@ -105,9 +97,6 @@ pub struct Request {
 impl Request {
     /// Takes what is required, and leaves the rest out.
     pub fn new(method: impl Into<String>) -> Self {
-        Self {
-            method: method.into(),
-            params: None,
-        }
+        Self { method: method.into(), params: None }
     }
 }

@@ -69,12 +69,6 @@ pub struct RequestedSchema {
 impl RequestedSchema {
     /// Takes what is required, and leaves the rest out.
     pub fn new(properties: BTreeMap<String, PrimitiveSchemaDefinition>) -> Self {
-        Self {
-            kind: literal::Object,
-            properties,
-            schema: None,
-            required: None,
-            extra: Map::new(),
-        }
+        Self { kind: literal::Object, properties, schema: None, required: None, extra: Map::new() }
     }
 }

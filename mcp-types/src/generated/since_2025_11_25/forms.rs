@@ -43,14 +43,7 @@ pub struct NumberSchema {
 impl NumberSchema {
     /// Takes what is required, and leaves the rest out.
     pub fn new(kind: NumberType) -> Self {
-        Self {
-            kind,
-            default: None,
-            description: None,
-            maximum: None,
-            minimum: None,
-            title: None,
-        }
+        Self { kind, default: None, description: None, maximum: None, minimum: None, title: None }
     }
 }
 

@@ -27,11 +27,7 @@ pub struct JsonRpcErrorResponse {
 impl JsonRpcErrorResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(error: ErrorObject) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            error,
-            id: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, error, id: None }
     }
 }
 
@@ -54,11 +50,7 @@ pub struct JsonRpcNotification {
 impl JsonRpcNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(method: impl Into<String>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: method.into(),
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: method.into(), params: None }
     }
 }
 
@@ -83,11 +75,6 @@ pub struct JsonRpcRequest {
 impl JsonRpcRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, method: impl Into<String>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: method.into(),
-            params: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: method.into(), params: None }
     }
 }

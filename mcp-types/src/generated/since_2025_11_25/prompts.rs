@@ -66,9 +66,6 @@ pub struct PromptMessage {
 impl PromptMessage {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<ContentBlock>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-        }
+        Self { role, content: content.into() }
     }
 }

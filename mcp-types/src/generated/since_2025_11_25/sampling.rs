@@ -59,12 +59,6 @@ pub struct ToolUseContent {
 impl ToolUseContent {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<String>, name: impl Into<String>, input: Map<String, Value>) -> Self {
-        Self {
-            id: id.into(),
-            kind: literal::ToolUse,
-            name: name.into(),
-            input,
-            meta: None,
-        }
+        Self { id: id.into(), kind: literal::ToolUse, name: name.into(), input, meta: None }
     }
 }

@@ -42,11 +42,6 @@ pub struct CacheableResult {
 impl CacheableResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(cache_scope: CacheScope, ttl_ms: u64) -> Self {
-        Self {
-            result_type: ResultType::Complete,
-            cache_scope,
-            ttl_ms,
-            meta: None,
-        }
+        Self { result_type: ResultType::Complete, cache_scope, ttl_ms, meta: None }
     }
 }

@@ -27,11 +27,7 @@ pub struct CancelledNotification {
 impl CancelledNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CancelledNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsCancelled,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsCancelled, params }
     }
 }
 
@@ -61,10 +57,6 @@ pub struct CancelledNotificationParams {
 impl CancelledNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(request_id: impl Into<RequestId>) -> Self {
-        Self {
-            request_id: request_id.into(),
-            reason: None,
-            meta: None,
-        }
+        Self { request_id: request_id.into(), reason: None, meta: None }
     }
 }

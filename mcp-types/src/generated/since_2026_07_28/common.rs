@@ -114,10 +114,7 @@ pub struct RequestMetaObject {
     )]
     pub client_info: Option<Implementation>,
     /// The least severe log messages to send during this request. Since 2026-07-28.
-    #[serde(
-        rename = "io.modelcontextprotocol/logLevel",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(rename = "io.modelcontextprotocol/logLevel", skip_serializing_if = "Option::is_none")]
     pub log_level: Option<LoggingLevel>,
     /// Every other key, kept as it came.
     #[serde(flatten)]

@@ -76,12 +76,7 @@ impl CompleteRequestParams {
         reference: impl Into<CompletionReference>,
         meta: RequestMetaObject,
     ) -> Self {
-        Self {
-            argument,
-            reference: reference.into(),
-            context: None,
-            meta,
-        }
+        Self { argument, reference: reference.into(), context: None, meta }
     }
 }
 
@@ -105,11 +100,7 @@ pub struct CompleteResult {
 impl CompleteResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(completion: Completion) -> Self {
-        Self {
-            result_type: ResultType::Complete,
-            completion,
-            meta: None,
-        }
+        Self { result_type: ResultType::Complete, completion, meta: None }
     }
 }
 
@@ -131,10 +122,6 @@ pub struct CompleteResultResponse {
 impl CompleteResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: CompleteResult) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result }
     }
 }

@@ -31,11 +31,7 @@ pub struct ElicitRequest {
 impl ElicitRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: impl Into<ElicitRequestParams>) -> Self {
-        Self {
-            method: literal::ElicitationCreate,
-            params: params.into(),
-            extra: Map::new(),
-        }
+        Self { method: literal::ElicitationCreate, params: params.into(), extra: Map::new() }
     }
 }
 
@@ -68,11 +64,7 @@ pub struct ElicitRequestFormParams {
 impl ElicitRequestFormParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>, requested_schema: RequestedSchema) -> Self {
-        Self {
-            message: message.into(),
-            requested_schema,
-            mode: None,
-        }
+        Self { message: message.into(), requested_schema, mode: None }
     }
 }
 
@@ -114,11 +106,7 @@ pub struct ElicitRequestUrlParams {
 impl ElicitRequestUrlParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>, url: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            mode: literal::Url,
-            url: url.into(),
-        }
+        Self { message: message.into(), mode: literal::Url, url: url.into() }
     }
 }
 
@@ -139,9 +127,6 @@ pub struct ElicitResult {
 impl ElicitResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(action: ElicitAction) -> Self {
-        Self {
-            action,
-            content: None,
-        }
+        Self { action, content: None }
     }
 }

@@ -29,11 +29,7 @@ pub struct HeaderMismatchError {
 impl HeaderMismatchError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(error: HeaderMismatchErrorObject) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            error,
-            id: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, error, id: None }
     }
 }
 
@@ -49,22 +45,14 @@ pub struct HeaderMismatchErrorObject {
     /// A short explanation for a person.
     pub message: String,
     /// Details of the error.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
 }
 
 impl HeaderMismatchErrorObject {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code: Code, message: message.into(), data: None }
     }
 }
 
@@ -80,22 +68,14 @@ pub struct InternalError {
     /// A short explanation for a person.
     pub message: String,
     /// Details of the error.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
 }
 
 impl InternalError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code: Code, message: message.into(), data: None }
     }
 }
 
@@ -111,22 +91,14 @@ pub struct InvalidParamsError {
     /// A short explanation for a person.
     pub message: String,
     /// Details of the error.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
 }
 
 impl InvalidParamsError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code: Code, message: message.into(), data: None }
     }
 }
 
@@ -142,22 +114,14 @@ pub struct InvalidRequestError {
     /// A short explanation for a person.
     pub message: String,
     /// Details of the error.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
 }
 
 impl InvalidRequestError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code: Code, message: message.into(), data: None }
     }
 }
 
@@ -173,22 +137,14 @@ pub struct MethodNotFoundError {
     /// A short explanation for a person.
     pub message: String,
     /// Details of the error.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
 }
 
 impl MethodNotFoundError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code: Code, message: message.into(), data: None }
     }
 }
 
@@ -211,11 +167,7 @@ pub struct MissingRequiredClientCapabilityError {
 impl MissingRequiredClientCapabilityError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(error: MissingRequiredClientCapabilityErrorObject) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            error,
-            id: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, error, id: None }
     }
 }
 
@@ -234,9 +186,7 @@ pub struct MissingRequiredClientCapabilityErrorData {
 impl MissingRequiredClientCapabilityErrorData {
     /// Takes what is required, and leaves the rest out.
     pub fn new(required_capabilities: ClientCapabilities) -> Self {
-        Self {
-            required_capabilities,
-        }
+        Self { required_capabilities }
     }
 }
 
@@ -258,11 +208,7 @@ pub struct MissingRequiredClientCapabilityErrorObject {
 impl MissingRequiredClientCapabilityErrorObject {
     /// Takes what is required, and leaves the rest out.
     pub fn new(data: MissingRequiredClientCapabilityErrorData, message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            data,
-            message: message.into(),
-        }
+        Self { code: Code, data, message: message.into() }
     }
 }
 
@@ -278,22 +224,14 @@ pub struct ParseError {
     /// A short explanation for a person.
     pub message: String,
     /// Details of the error.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
 }
 
 impl ParseError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code: Code, message: message.into(), data: None }
     }
 }
 
@@ -316,11 +254,7 @@ pub struct UnsupportedProtocolVersionError {
 impl UnsupportedProtocolVersionError {
     /// Takes what is required, and leaves the rest out.
     pub fn new(error: UnsupportedProtocolVersionErrorObject) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            error,
-            id: None,
-        }
+        Self { jsonrpc: literal::JsonRpc2, error, id: None }
     }
 }
 
@@ -340,10 +274,7 @@ pub struct UnsupportedProtocolVersionErrorData {
 impl UnsupportedProtocolVersionErrorData {
     /// Takes what is required, and leaves the rest out.
     pub fn new(requested: impl Into<ProtocolVersion>, supported: Vec<ProtocolVersion>) -> Self {
-        Self {
-            requested: requested.into(),
-            supported,
-        }
+        Self { requested: requested.into(), supported }
     }
 }
 
@@ -365,10 +296,6 @@ pub struct UnsupportedProtocolVersionErrorObject {
 impl UnsupportedProtocolVersionErrorObject {
     /// Takes what is required, and leaves the rest out.
     pub fn new(data: UnsupportedProtocolVersionErrorData, message: impl Into<String>) -> Self {
-        Self {
-            code: Code,
-            data,
-            message: message.into(),
-        }
+        Self { code: Code, data, message: message.into() }
     }
 }

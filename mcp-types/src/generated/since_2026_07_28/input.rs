@@ -118,11 +118,7 @@ pub struct InputResponseRequestParams {
 impl InputResponseRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(meta: RequestMetaObject) -> Self {
-        Self {
-            input_responses: None,
-            request_state: None,
-            meta,
-        }
+        Self { input_responses: None, request_state: None, meta }
     }
 }
 

@@ -28,11 +28,7 @@ pub struct LoggingMessageNotification {
 impl LoggingMessageNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: LoggingMessageNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsMessage,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsMessage, params }
     }
 }
 
@@ -63,11 +59,6 @@ pub struct LoggingMessageNotificationParams {
 impl LoggingMessageNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(level: LoggingLevel, data: Value) -> Self {
-        Self {
-            level,
-            data,
-            logger: None,
-            meta: None,
-        }
+        Self { level, data, logger: None, meta: None }
     }
 }

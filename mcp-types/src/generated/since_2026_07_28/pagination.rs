@@ -32,12 +32,7 @@ impl PaginatedRequest {
         method: impl Into<String>,
         params: PaginatedRequestParams,
     ) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: method.into(),
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: method.into(), params }
     }
 }
 

@@ -28,11 +28,7 @@ pub struct ProgressNotification {
 impl ProgressNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ProgressNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsProgress,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsProgress, params }
     }
 }
 

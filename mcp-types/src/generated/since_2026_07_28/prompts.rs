@@ -60,12 +60,7 @@ pub struct GetPromptRequest {
 impl GetPromptRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: GetPromptRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::PromptsGet,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::PromptsGet, params }
     }
 }
 
@@ -138,12 +133,7 @@ pub struct GetPromptResult {
 impl GetPromptResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(messages: Vec<PromptMessage>) -> Self {
-        Self {
-            result_type: ResultType::Complete,
-            messages,
-            description: None,
-            meta: None,
-        }
+        Self { result_type: ResultType::Complete, messages, description: None, meta: None }
     }
 }
 
@@ -165,11 +155,7 @@ pub struct GetPromptResultResponse {
 impl GetPromptResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: impl Into<GetPromptOutcome>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result: result.into(),
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result: result.into() }
     }
 }
 
@@ -193,12 +179,7 @@ pub struct ListPromptsRequest {
 impl ListPromptsRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: PaginatedRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::PromptsList,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::PromptsList, params }
     }
 }
 
@@ -267,11 +248,7 @@ pub struct ListPromptsResultResponse {
 impl ListPromptsResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: ListPromptsResult) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result }
     }
 }
 

@@ -115,11 +115,7 @@ pub struct ListResourceTemplatesResultResponse {
 impl ListResourceTemplatesResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: ListResourceTemplatesResult) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result }
     }
 }
 
@@ -143,12 +139,7 @@ pub struct ListResourcesRequest {
 impl ListResourcesRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: PaginatedRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::ResourcesList,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::ResourcesList, params }
     }
 }
 
@@ -217,11 +208,7 @@ pub struct ListResourcesResultResponse {
 impl ListResourcesResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: ListResourcesResult) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result }
     }
 }
 
@@ -268,12 +255,7 @@ pub struct ReadResourceRequest {
 impl ReadResourceRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: ReadResourceRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::ResourcesRead,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::ResourcesRead, params }
     }
 }
 
@@ -310,12 +292,7 @@ pub struct ReadResourceRequestParams {
 impl ReadResourceRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>, meta: RequestMetaObject) -> Self {
-        Self {
-            uri: uri.into(),
-            input_responses: None,
-            request_state: None,
-            meta,
-        }
+        Self { uri: uri.into(), input_responses: None, request_state: None, meta }
     }
 }
 
@@ -343,13 +320,7 @@ pub struct ReadResourceResult {
 impl ReadResourceResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(contents: Vec<ResourceBody>, cache_scope: CacheScope, ttl_ms: u64) -> Self {
-        Self {
-            result_type: ResultType::Complete,
-            contents,
-            cache_scope,
-            ttl_ms,
-            meta: None,
-        }
+        Self { result_type: ResultType::Complete, contents, cache_scope, ttl_ms, meta: None }
     }
 }
 
@@ -371,11 +342,7 @@ pub struct ReadResourceResultResponse {
 impl ReadResourceResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: impl Into<ReadResourceOutcome>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result: result.into(),
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result: result.into() }
     }
 }
 
@@ -417,10 +384,7 @@ pub struct ResourceRequestParams {
 impl ResourceRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>, meta: RequestMetaObject) -> Self {
-        Self {
-            uri: uri.into(),
-            meta,
-        }
+        Self { uri: uri.into(), meta }
     }
 }
 
@@ -442,11 +406,7 @@ pub struct ResourceUpdatedNotification {
 impl ResourceUpdatedNotification {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: ResourceUpdatedNotificationParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            method: literal::NotificationsResourcesUpdated,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, method: literal::NotificationsResourcesUpdated, params }
     }
 }
 
@@ -472,9 +432,6 @@ pub struct ResourceUpdatedNotificationParams {
 impl ResourceUpdatedNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(uri: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            meta: None,
-        }
+        Self { uri: uri.into(), meta: None }
     }
 }

@@ -33,11 +33,7 @@ pub struct CreateMessageRequest {
 impl CreateMessageRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(params: CreateMessageRequestParams) -> Self {
-        Self {
-            method: literal::SamplingCreateMessage,
-            params,
-            extra: Map::new(),
-        }
+        Self { method: literal::SamplingCreateMessage, params, extra: Map::new() }
     }
 }
 
@@ -131,13 +127,7 @@ pub struct CreateMessageResult {
 impl CreateMessageResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<SamplingContent>, model: impl Into<String>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-            model: model.into(),
-            stop_reason: None,
-            meta: None,
-        }
+        Self { role, content: content.into(), model: model.into(), stop_reason: None, meta: None }
     }
 }
 
@@ -180,11 +170,7 @@ pub struct SamplingMessage {
 impl SamplingMessage {
     /// Takes what is required, and leaves the rest out.
     pub fn new(role: Role, content: impl Into<SamplingContent>) -> Self {
-        Self {
-            role,
-            content: content.into(),
-            meta: None,
-        }
+        Self { role, content: content.into(), meta: None }
     }
 }
 
@@ -236,11 +222,7 @@ pub struct ToolResultContent {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
     /// The result as JSON, for programs.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Value>,
     /// Metadata for the protocol and its extensions.
     #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]

@@ -86,10 +86,7 @@ pub struct SubscriptionsAcknowledgedNotificationParams {
 impl SubscriptionsAcknowledgedNotificationParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(notifications: SubscriptionFilter) -> Self {
-        Self {
-            notifications,
-            meta: None,
-        }
+        Self { notifications, meta: None }
     }
 }
 
@@ -148,10 +145,7 @@ pub struct SubscriptionsListenRequestParams {
 impl SubscriptionsListenRequestParams {
     /// Takes what is required, and leaves the rest out.
     pub fn new(notifications: SubscriptionFilter, meta: RequestMetaObject) -> Self {
-        Self {
-            notifications,
-            meta,
-        }
+        Self { notifications, meta }
     }
 }
 
@@ -173,10 +167,7 @@ pub struct SubscriptionsListenResult {
 impl SubscriptionsListenResult {
     /// Takes what is required, and leaves the rest out.
     pub fn new(meta: SubscriptionsListenResultMetaObject) -> Self {
-        Self {
-            result_type: ResultType::Complete,
-            meta,
-        }
+        Self { result_type: ResultType::Complete, meta }
     }
 }
 
@@ -204,11 +195,7 @@ pub struct SubscriptionsListenResultMetaObject {
 impl SubscriptionsListenResultMetaObject {
     /// Takes what is required, and leaves the rest out.
     pub fn new(subscription_id: impl Into<RequestId>) -> Self {
-        Self {
-            subscription_id: subscription_id.into(),
-            server_info: None,
-            extra: Map::new(),
-        }
+        Self { subscription_id: subscription_id.into(), server_info: None, extra: Map::new() }
     }
 }
 
@@ -230,10 +217,6 @@ pub struct SubscriptionsListenResultResponse {
 impl SubscriptionsListenResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: SubscriptionsListenResult) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result }
     }
 }

@@ -61,12 +61,7 @@ pub struct CallToolRequest {
 impl CallToolRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: CallToolRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::ToolsCall,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::ToolsCall, params }
     }
 }
 
@@ -132,11 +127,7 @@ pub struct CallToolResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
     /// The result as JSON, for programs. Since 2025-06-18.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Value>,
     /// Metadata for the protocol and its extensions.
     #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
@@ -174,11 +165,7 @@ pub struct CallToolResultResponse {
 impl CallToolResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: impl Into<CallToolOutcome>) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result: result.into(),
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result: result.into() }
     }
 }
 
@@ -202,12 +189,7 @@ pub struct ListToolsRequest {
 impl ListToolsRequest {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, params: PaginatedRequestParams) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            method: literal::ToolsList,
-            params,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), method: literal::ToolsList, params }
     }
 }
 
@@ -276,11 +258,7 @@ pub struct ListToolsResultResponse {
 impl ListToolsResultResponse {
     /// Takes what is required, and leaves the rest out.
     pub fn new(id: impl Into<RequestId>, result: ListToolsResult) -> Self {
-        Self {
-            jsonrpc: literal::JsonRpc2,
-            id: id.into(),
-            result,
-        }
+        Self { jsonrpc: literal::JsonRpc2, id: id.into(), result }
     }
 }
 
