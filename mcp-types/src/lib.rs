@@ -1,5 +1,7 @@
 //! What is on the wire in the Model Context Protocol (MCP).
 
+#![warn(missing_docs)]
+
 pub mod encode;
 #[cfg(feature = "_exact")]
 pub mod exact;

@@ -13,9 +13,7 @@ const STARTUP_LIMIT: Duration = Duration::from_secs(30);
 
 /// The directory of the top-level `Cargo.toml`.
 pub fn workspace_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("xtask is a folder of the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
 }
 
 /// The cargo that started this task, set to run in the workspace root.
@@ -37,11 +35,7 @@ pub fn output(command: &mut Command) -> Result<String> {
         .output()
         .with_context(|| format!("cannot start {command:?}"))?;
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
-    ensure!(
-        output.status.success(),
-        "{command:?} ended with {}\n{text}",
-        output.status
-    );
+    ensure!(output.status.success(), "{command:?} ended with {}\n{text}", output.status);
     Ok(text)
 }
 
@@ -57,9 +51,7 @@ impl Running {
     /// Starts a command in the background.
     pub fn spawn(command: &mut Command) -> Result<Self> {
         let child = command.spawn();
-        child
-            .map(Self)
-            .with_context(|| format!("cannot start {command:?}"))
+        child.map(Self).with_context(|| format!("cannot start {command:?}"))
     }
 
     /// Waits until the process accepts connections at `address`.

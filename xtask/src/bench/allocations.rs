@@ -21,20 +21,13 @@ pub fn measure(contenders: &[Contender]) -> Result<String> {
         rows.push(vec![who.to_string(), format!("{per_call:.1}")]);
     }
     let table = report::table(&["Server", "Allocations per small call"], rows);
-    Ok(format!(
-        "{table}\nThe target is at most 30. A reallocation counts as one.\n"
-    ))
+    Ok(format!("{table}\nThe target is at most 30. A reallocation counts as one.\n"))
 }
 
 fn allocations(who: Contender, calls: u32) -> Result<f64> {
     let log = output_directory().join("valgrind.log");
     let log_flag = format!("--log-file={}", log.display());
-    let valgrind = [
-        "valgrind",
-        "--undef-value-errors=no",
-        "--leak-check=no",
-        &log_flag,
-    ];
+    let valgrind = ["valgrind", "--undef-value-errors=no", "--leak-check=no", &log_flag];
     let (mut server, address) = who.listen(&valgrind, &[])?;
     let workload = workload::small_call();
     let request = workload.request.stateless_post(address, None);
@@ -47,11 +40,7 @@ fn allocations(who: Contender, calls: u32) -> Result<f64> {
     process::run(Command::new("kill").arg(server.id().to_string()))?;
     server.wait()?;
     let log = std::fs::read_to_string(log)?;
-    let (_, summary) = log
-        .split_once("total heap usage: ")
-        .context("no heap summary")?;
-    let (count, _) = summary
-        .split_once(" allocs")
-        .context("no allocation count")?;
+    let (_, summary) = log.split_once("total heap usage: ").context("no heap summary")?;
+    let (count, _) = summary.split_once(" allocs").context("no allocation count")?;
     Ok(count.replace(',', "").parse()?)
 }

@@ -32,11 +32,7 @@ pub fn measure(contenders: &[Contender]) -> Result<String> {
             _ => continue,
         };
         let figures = project.measure(&output_directory().join(format!("build-{who}")))?;
-        rows.push(Vec::from_iter(
-            [who.to_string()]
-                .into_iter()
-                .chain(figures.map(report::number)),
-        ));
+        rows.push(Vec::from_iter([who.to_string()].into_iter().chain(figures.map(report::number))));
     }
     ensure!(!rows.is_empty(), "build cost is measured for ours and rmcp");
     let header = [
@@ -46,9 +42,7 @@ pub fn measure(contenders: &[Contender]) -> Result<String> {
         "Debug rebuild after editing one of 100 tools, s",
     ];
     let table = report::table(&header, rows);
-    Ok(format!(
-        "{table}\nThe targets are at most 1.5x, 1x and 1x of rmcp's figures.\n"
-    ))
+    Ok(format!("{table}\nThe targets are at most 1.5x, 1x and 1x of rmcp's figures.\n"))
 }
 
 impl Project {
@@ -61,16 +55,11 @@ impl Project {
         );
         fs::write(directory.join("Cargo.toml"), manifest)?;
         fs::copy(&self.lock_file, directory.join("Cargo.lock"))?;
-        let (main, calc) = (
-            directory.join("src/main.rs"),
-            fs::read_to_string(&self.calc)?,
-        );
+        let (main, calc) = (directory.join("src/main.rs"), fs::read_to_string(&self.calc)?);
         fs::write(&main, &calc)?;
         let cargo = |arguments: &[&str]| {
             let mut cargo = process::cargo();
-            cargo
-                .current_dir(directory)
-                .env("CARGO_TARGET_DIR", "target");
+            cargo.current_dir(directory).env("CARGO_TARGET_DIR", "target");
             process::run(cargo.arg("--quiet").args(arguments))
         };
 
@@ -98,9 +87,7 @@ impl Project {
 
 /// One piece of source for each tool besides `add`, from its number and the constant it adds.
 fn for_each_tool(edit: usize, piece: impl Fn(usize, usize) -> String) -> String {
-    (1..TOOLS)
-        .map(|n| piece(n, if n == 1 { edit } else { n }))
-        .collect()
+    (1..TOOLS).map(|n| piece(n, if n == 1 { edit } else { n })).collect()
 }
 
 fn insert_after(source: &str, marker: &str, addition: &str) -> Result<String> {

@@ -43,9 +43,7 @@ pub fn draw(rows: &[Row]) -> String {
             shapes.push(format!(
                 r#"<rect x="{BARS_START}" y="{y}" width="{length}" height="11" fill="{fill}"/>"#
             ));
-            shapes.push(format!(
-                r#"<text x="{end}" y="{y}" dx="5" dy="9">{who}: {label}</text>"#
-            ));
+            shapes.push(format!(r#"<text x="{end}" y="{y}" dx="5" dy="9">{who}: {label}</text>"#));
             y += BAR_PITCH;
         }
         y += GROUP_GAP;

@@ -25,16 +25,10 @@ pub fn measure(contenders: &[Contender]) -> Result<String> {
         }
         rows.push(row);
     }
-    let header = [
-        "Server",
-        "Idle connection, KiB",
-        "With a session's stream, KiB",
-        "The stream, KiB",
-    ];
+    let header =
+        ["Server", "Idle connection, KiB", "With a session's stream, KiB", "The stream, KiB"];
     let table = report::table(&header, rows);
-    Ok(format!(
-        "{table}\nThe target is at most 15 KiB. A stream's figure includes its session.\n"
-    ))
+    Ok(format!("{table}\nThe target is at most 15 KiB. A stream's figure includes its session.\n"))
 }
 
 fn make_a_call(connection: &mut Connection, address: SocketAddr) -> Result<()> {

@@ -40,9 +40,7 @@ pub fn peak_kib(process: u32) -> Result<f64> {
 /// The processor, its cores and the memory, in words.
 pub fn machine() -> Result<String> {
     let model = field("/proc/cpuinfo", "model name")?;
-    let cores = read_to_string("/proc/cpuinfo")?
-        .matches("model name")
-        .count();
+    let cores = read_to_string("/proc/cpuinfo")?.matches("model name").count();
     let memory = kib("/proc/meminfo", "MemTotal")? / f64::from(1 << 20);
     Ok(format!("{model}, {cores} cores, {memory:.0} GiB, Linux"))
 }

@@ -42,15 +42,9 @@ impl Request {
     pub fn message(&self) -> String {
         let members = ["name", "uri", "arguments"];
         let mut params: Vec<_> = self.params.as_object().into_iter().flatten().collect();
-        params.sort_by_key(|(key, _)| {
-            members
-                .iter()
-                .position(|m| m == key)
-                .unwrap_or(members.len())
-        });
-        let params = params
-            .iter()
-            .map(|(key, value)| format!(r#""{key}":{value}"#));
+        params
+            .sort_by_key(|(key, _)| members.iter().position(|m| m == key).unwrap_or(members.len()));
+        let params = params.iter().map(|(key, value)| format!(r#""{key}":{value}"#));
         let (method, params) = (self.method, params.collect::<Vec<_>>().join(","));
         format!(r#"{{"jsonrpc":"2.0","id":{ID},"method":"{method}","params":{{{params}}}}}"#)
     }
@@ -93,9 +87,7 @@ pub fn open_session(connection: &mut Connection, address: SocketAddr) -> Result<
     let response = connection.exchange(&initialize)?.successful()?;
     let id = response.header("mcp-session-id").context("no session id")?;
     let headers = format!("MCP-Protocol-Version: {SESSION_VERSION}\r\nMcp-Session-Id: {id}\r\n");
-    connection
-        .exchange(&post(address, &headers, INITIALIZED))?
-        .successful()?;
+    connection.exchange(&post(address, &headers, INITIALIZED))?.successful()?;
     Ok(headers)
 }
 

@@ -24,12 +24,7 @@ pub fn number(value: f64) -> String {
 }
 
 pub fn speed(rows: &[Row], options: &Options) -> String {
-    let Options {
-        only,
-        rounds,
-        seconds,
-        ..
-    } = options;
+    let Options { only, rounds, seconds, .. } = options;
     let mut header = vec!["Workload".to_owned()];
     header.extend(only.iter().map(Contender::to_string));
     let cells = |row: &Row, show: fn(&Figures) -> String| {
@@ -63,11 +58,8 @@ pub fn speed(rows: &[Row], options: &Options) -> String {
     for row in rows {
         for (who, outcome) in &row.outcomes {
             if let Err(reason) = outcome {
-                reasons += &format!(
-                    "\n- {who} cannot serve {}: {}",
-                    row.workload.title,
-                    reason.trim()
-                );
+                reasons +=
+                    &format!("\n- {who} cannot serve {}: {}", row.workload.title, reason.trim());
             }
         }
     }
@@ -103,34 +95,23 @@ fn verdict(row: &Row, small_call: Option<&Row>) -> [String; 3] {
             format!("{least}x the rate"),
             Some(least..=f64::INFINITY),
         ),
-        Target::NearSmallCall(most) => (
-            against_small_call(),
-            format!("within {most}x of our 2026 call"),
-            Some(0.0..=most),
-        ),
+        Target::NearSmallCall(most) => {
+            (against_small_call(), format!("within {most}x of our 2026 call"), Some(0.0..=most))
+        }
         Target::BesideSmallCall => (against_small_call(), "beside our 2026 call".into(), None),
     };
-    let met = ratio
-        .zip(wanted)
-        .map(|(ratio, wanted)| wanted.contains(&ratio));
+    let met = ratio.zip(wanted).map(|(ratio, wanted)| wanted.contains(&ratio));
     [
         ratio.map_or_else(String::new, |ratio| format!("{}x", number(ratio))),
         target,
-        met.map_or("", |met| if met { "yes" } else { "**no**" })
-            .into(),
+        met.map_or("", |met| if met { "yes" } else { "**no**" }).into(),
     ]
 }
 
 #[test]
 fn the_ratio_is_against_the_best_peer_that_served() {
-    let took = |cpu_micros| {
-        Ok(Figures {
-            cpu_micros,
-            per_second: 1.0,
-            p99_millis: 1.0,
-            peak_mib: 1.0,
-        })
-    };
+    let took =
+        |cpu_micros| Ok(Figures { cpu_micros, per_second: 1.0, p99_millis: 1.0, peak_mib: 1.0 });
     let mut row = Row {
         workload: super::workload::small_call(),
         outcomes: vec![

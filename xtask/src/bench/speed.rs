@@ -61,13 +61,7 @@ pub fn measure(options: &Options) -> Result<Vec<Row>> {
 fn compare(workload: Workload, options: &Options, credentials: &Credentials) -> Row {
     let takes_part = |who: &Contender| *who != Contender::Hyper || workload.name == SMALL_CALL;
     let start = |who| (who, Trial::start(who, &workload, credentials));
-    let mut trials: Vec<_> = options
-        .only
-        .iter()
-        .copied()
-        .filter(takes_part)
-        .map(start)
-        .collect();
+    let mut trials: Vec<_> = options.only.iter().copied().filter(takes_part).map(start).collect();
     let duration = Duration::from_secs(options.seconds * workload.round_factor);
     for _ in 0..options.rounds {
         for (_, trial) in &mut trials {
@@ -80,14 +74,9 @@ fn compare(workload: Workload, options: &Options, credentials: &Credentials) -> 
     }
     let mut outcomes = Vec::new();
     for (who, trial) in trials {
-        let outcome = trial
-            .map(Trial::median)
-            .map_err(|error| format!("{error:#}"));
+        let outcome = trial.map(Trial::median).map_err(|error| format!("{error:#}"));
         match &outcome {
-            Ok(figures) => eprintln!(
-                "{:12} {who:10} {:9.1} µs",
-                workload.name, figures.cpu_micros
-            ),
+            Ok(figures) => eprintln!("{:12} {who:10} {:9.1} µs", workload.name, figures.cpu_micros),
             Err(reason) => eprintln!("{:12} {who:10} {reason}", workload.name),
         }
         outcomes.push((who, outcome));
@@ -106,21 +95,14 @@ impl Trial {
     fn start(who: Contender, workload: &Workload, credentials: &Credentials) -> Result<Self> {
         let (server, load) = if workload.transport == Transport::Stdio {
             let mut command = who.command(&[]);
-            command
-                .arg("stdio")
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped());
+            command.arg("stdio").stdin(Stdio::piped()).stdout(Stdio::piped());
             let mut server = Running::spawn(&mut command)?;
             let load: Box<dyn Load> = Box::new(load::Stdio::checked(&mut server, workload)?);
             (server, load)
         } else {
             start_http(who, workload, credentials)?
         };
-        Ok(Self {
-            server,
-            load,
-            rounds: Vec::new(),
-        })
+        Ok(Self { server, load, rounds: Vec::new() })
     }
 
     fn round(&mut self, duration: Duration) -> Result<()> {
@@ -142,21 +124,14 @@ impl Trial {
             if used - used_before < 0.015 {
                 return Ok(());
             }
-            ensure!(
-                used - before < cpu_seconds + 10.0,
-                "stays busy without load"
-            );
+            ensure!(used - before < cpu_seconds + 10.0, "stays busy without load");
         }
     }
 
     fn median(mut self) -> Figures {
         let peak_mib = self.rounds[self.rounds.len() - 1].peak_mib;
-        self.rounds
-            .sort_by(|a, b| a.cpu_micros.total_cmp(&b.cpu_micros));
-        Figures {
-            peak_mib,
-            ..self.rounds[self.rounds.len() / 2]
-        }
+        self.rounds.sort_by(|a, b| a.cpu_micros.total_cmp(&b.cpu_micros));
+        Figures { peak_mib, ..self.rounds[self.rounds.len() / 2] }
     }
 }
 
@@ -196,8 +171,5 @@ fn start_http(
         }
         _ => request.stateless_post(address, None),
     };
-    Ok((
-        server,
-        Box::new(load::Wrk::checked(address, post, workload)?),
-    ))
+    Ok((server, Box::new(load::Wrk::checked(address, post, workload)?)))
 }

@@ -71,10 +71,7 @@ impl Workload {
             Expected::DoneAfterProgress(steps) => {
                 let is_progress = |message: &&Value| message["method"] == "notifications/progress";
                 let seen = notifications.iter().filter(is_progress).count();
-                ensure!(
-                    seen == *steps,
-                    "sent {seen} of {steps} progress notifications"
-                );
+                ensure!(seen == *steps, "sent {seen} of {steps} progress notifications");
                 text == "done"
             }
         };
@@ -88,12 +85,7 @@ impl Workload {
     }
 
     fn named(self, name: &'static str, title: &'static str, target: Target) -> Self {
-        Self {
-            name,
-            title,
-            target,
-            ..self
-        }
+        Self { name, title, target, ..self }
     }
 }
 
@@ -107,12 +99,8 @@ pub fn all() -> Vec<Workload> {
     let small = small_call;
     vec![
         small(),
-        small()
-            .over(Session)
-            .named("call-2025", "small call, 2025 session", Cheaper(3.0)),
-        small()
-            .over(HttpSse)
-            .named("call-sse", "small call, HTTP+SSE", NearSmallCall(2.5)),
+        small().over(Session).named("call-2025", "small call, 2025 session", Cheaper(3.0)),
+        small().over(HttpSse).named("call-sse", "small call, HTTP+SSE", NearSmallCall(2.5)),
         // "Does not grow", with room for the noise between rounds.
         among(1000, small()).named("call-many", "small call, 1,000 tools", NearSmallCall(1.1)),
         repair().named("call-repair", "small call, \"5\" for 5", BesideSmallCall),
@@ -122,16 +110,12 @@ pub fn all() -> Vec<Workload> {
         rows().named("rows", "structured result, 1,000 rows", Cheaper(3.0)),
         echo(64 << 10, 1).named("echo-64k", "echo, 64 KiB", Cheaper(2.0)),
         echo(1 << 20, 3).named("echo-1m", "echo, 1 MiB", Cheaper(2.0)),
-        small()
-            .over(Stdio)
-            .named("stdio", "stdio, 64 calls in flight", Faster(10.0)),
+        small().over(Stdio).named("stdio", "stdio, 64 calls in flight", Faster(10.0)),
         prompt().named("prompt", "prompt", Cheaper(2.0)),
         resource().named("resource", "templated resource", Cheaper(2.0)),
         image().named("image", "image result, 48 KiB", Cheaper(2.0)),
         progress().named("progress", "call with 3 progress reports", Cheaper(2.0)),
-        small()
-            .over(StatelessWithJwt)
-            .named("jwt", "small call with an RS256 JWT", Cheaper(2.0)),
+        small().over(StatelessWithJwt).named("jwt", "small call with an RS256 JWT", Cheaper(2.0)),
     ]
 }
 
@@ -150,18 +134,11 @@ pub fn small_call() -> Workload {
 }
 
 fn exchange(request: Request, expected: Expected) -> Workload {
-    Workload {
-        request,
-        expected,
-        ..small_call()
-    }
+    Workload { request, expected, ..small_call() }
 }
 
 fn among(tools: usize, workload: Workload) -> Workload {
-    Workload {
-        tools: Some(tools),
-        ..workload
-    }
+    Workload { tools: Some(tools), ..workload }
 }
 
 fn repair() -> Workload {
@@ -181,10 +158,7 @@ fn order() -> Workload {
             let sku = format!("SKU-{quantity:05}");
             json!({"sku": sku, "quantity": quantity, "tags": ["new", "fragile"], "price": price})
         };
-        Request::call(
-            "order",
-            json!({"items": Vec::from_iter(quantities.map(item))}),
-        )
+        Request::call("order", json!({"items": Vec::from_iter(quantities.map(item))}))
     };
     let total = 2.5 * f64::from((1..41).sum::<u32>());
     Workload {
@@ -200,10 +174,7 @@ fn rows() -> Workload {
     };
     let table = json!({"rows": Vec::from_iter((0..1000).map(row))});
     let request = Request::call("rows", json!({"count": 1000}));
-    Workload {
-        round_factor: 2,
-        ..exchange(request, Expected::Table(table))
-    }
+    Workload { round_factor: 2, ..exchange(request, Expected::Table(table)) }
 }
 
 fn echo(bytes: usize, round_factor: u64) -> Workload {
@@ -212,10 +183,7 @@ fn echo(bytes: usize, round_factor: u64) -> Workload {
     let mut text = line.repeat(bytes / line.len() + 1);
     text.truncate(text.floor_char_boundary(bytes));
     let request = Request::call("echo", json!({"text": text}));
-    Workload {
-        round_factor,
-        ..exchange(request, Expected::Text("/content/0/text", text))
-    }
+    Workload { round_factor, ..exchange(request, Expected::Text("/content/0/text", text)) }
 }
 
 fn prompt() -> Workload {

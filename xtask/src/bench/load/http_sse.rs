@@ -32,28 +32,18 @@ impl Session {
         stream.open_stream(&get).context("GET /sse")?;
         let events = stream.events()?;
         let query = http::event_data(&events).next().context("no endpoint")?;
-        ensure!(
-            query.starts_with('?'),
-            "the endpoint {query} is not a query"
-        );
+        ensure!(query.starts_with('?'), "the endpoint {query} is not a query");
         let post =
             |message: &str| http::request(&format!("POST /sse{query}"), address, "", message);
 
         let mut posts = Connection::open(address)?;
-        posts
-            .exchange(&post(&Request::initialize("2024-11-05").message()))?
-            .successful()?;
+        posts.exchange(&post(&Request::initialize("2024-11-05").message()))?.successful()?;
         stream.events()?;
         posts.exchange(&post(INITIALIZED))?.successful()?;
         let call = post(&request.message());
         let (before, after) = call.rsplit_once(&ID.to_string()).context("no id")?;
         let call = (before.to_owned(), after.to_owned());
-        Ok(Self {
-            stream,
-            posts,
-            call,
-            sent_at: Instant::now(),
-        })
+        Ok(Self { stream, posts, call, sent_at: Instant::now() })
     }
 
     fn send(&mut self, id: u64) -> Result<()> {
@@ -76,11 +66,7 @@ impl Session {
 
 impl HttpSse {
     pub fn checked(address: SocketAddr, workload: &Workload) -> Result<Self> {
-        let mut load = Self {
-            sessions: Vec::new(),
-            last_id: ID,
-            answer_size: 0,
-        };
+        let mut load = Self { sessions: Vec::new(), last_id: ID, answer_size: 0 };
         for _ in 0..CONNECTIONS {
             let mut session = Session::open(address, &workload.request)?;
             session.send(ID)?;

@@ -36,11 +36,7 @@ impl Round {
             seen * 100 >= requests * 99
         });
         let p99 = p99.map_or(Duration::ZERO, |(latency, _)| *latency);
-        Self {
-            requests,
-            elapsed,
-            p99,
-        }
+        Self { requests, elapsed, p99 }
     }
 }
 

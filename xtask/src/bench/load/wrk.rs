@@ -25,16 +25,10 @@ pub struct Wrk {
 
 impl Wrk {
     pub fn checked(address: SocketAddr, request: String, workload: &Workload) -> Result<Self> {
-        let response = Connection::open(address)?
-            .exchange(&request)?
-            .successful()?;
+        let response = Connection::open(address)?.exchange(&request)?.successful()?;
         workload.check(&messages(&response)?)?;
         let answer_size = response.size();
-        Ok(Self {
-            address,
-            request,
-            answer_size,
-        })
+        Ok(Self { address, request, answer_size })
     }
 }
 
@@ -54,10 +48,7 @@ impl Load for Wrk {
         let printed = output(&mut wrk)?;
         let [requests, bytes, failures, elapsed, p99]: [usize; 5] =
             serde_json::from_str(printed.lines().last().unwrap_or_default())?;
-        ensure!(
-            failures == 0,
-            "failed {failures} of {requests} requests under load"
-        );
+        ensure!(failures == 0, "failed {failures} of {requests} requests under load");
         check_volume(bytes, requests, self.answer_size)?;
         Ok(Round {
             requests,
