@@ -1,0 +1,272 @@
+//! Functions and methods as handlers. The user's body passes through untouched.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{
+    Attribute, Expr, FnArg, GenericParam, ItemFn, Lifetime, Pat, ReceiverKind, ReturnType, Safety,
+    Signature, Type,
+    ext::IdentExt,
+    parse_quote_spanned,
+    spanned::Spanned,
+    visit_mut::{self, VisitMut},
+};
+
+use crate::{
+    errors::Errors,
+    handler::{Handler, Kind},
+    param::{self, Param},
+    paths::{Private, local, sibling},
+};
+
+/// Expands an attribute on a free function.
+pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
+    let (mut errors, private, attribute) = (Errors::default(), Private::find(), kind.attribute());
+    let Ok(mut function) = syn::parse2::<ItemFn>(item.clone()) else {
+        // A function with a syntax error gets the compiler's own message.
+        let words: Vec<String> = item.clone().into_iter().map(|token| token.to_string()).collect();
+        let has = |word: &str| words.iter().any(|token| token == word);
+        let advice = if has("impl") {
+            "; on an `impl` block use `#[service]`"
+        } else if has("struct") && kind == Kind::Tool {
+            "; on a struct put `#[derive(Tool)]` above it"
+        } else {
+            ""
+        };
+        let is_unfinished = has("fn") && words.last().is_none_or(|last| last != ";");
+        let error = (!is_unfinished).then(|| {
+            syn::Error::new(
+                Span::call_site(),
+                format!("`#[{attribute}]` goes on a function with a body{advice}"),
+            )
+            .into_compile_error()
+        });
+        return quote!(#error #item);
+    };
+    if let Some(receiver) = function.sig.receiver() {
+        errors.add(
+            receiver,
+            format!("a `#[{attribute}]` method needs `#[service]` on its `impl` block"),
+        );
+        strip_parameters(&mut function.sig);
+        return quote!(#errors #function);
+    }
+    let parsed =
+        Function::parse(kind, options, &function.attrs, &function.sig, &private, &mut errors);
+    let name = &function.sig.ident;
+    let body = if errors.count() == 0 {
+        parsed.build(quote!(#name), &private)
+    } else {
+        quote!(::core::unreachable!())
+    };
+    let (visibility, sibling) = (function.vis.clone(), sibling(name));
+    let (path, builder) = (private.at(Span::call_site()), kind.builder(Span::call_site()));
+    strip_parameters(&mut function.sig);
+    quote! {
+        #errors
+        #function
+
+        #[doc(hidden)]
+        #[allow(non_snake_case, deprecated)]
+        #visibility fn #sibling() -> #path::#builder {
+            #body
+        }
+    }
+}
+
+/// Removes what Rust does not allow on a parameter.
+pub fn strip_parameters(signature: &mut Signature) {
+    let is_misplaced = |attribute: &Attribute| {
+        ["serde", "schemars"].iter().any(|name| attribute.path().is_ident(name))
+    };
+    for input in &mut signature.inputs {
+        if let FnArg::Typed(input) = input {
+            input.attrs.retain(|attribute| !param::is_ours(attribute) && !is_misplaced(attribute));
+        }
+    }
+}
+
+/// What goes in one place of the call.
+enum Input {
+    Receiver {
+        by_arc: bool,
+    },
+    Ctx {
+        is_borrowed: bool,
+    },
+    /// The argument with this index.
+    Argument(usize),
+}
+
+pub struct Function {
+    pub handler: Handler,
+    inputs: Vec<Input>,
+    output: Type,
+    is_async: bool,
+    span: Span,
+}
+
+impl Function {
+    pub fn parse(
+        kind: Kind,
+        options: TokenStream,
+        attributes: &[Attribute],
+        signature: &Signature,
+        private: &Private,
+        errors: &mut Errors,
+    ) -> Self {
+        let noun = kind.attribute();
+        let mut generics = signature.generics.params.iter();
+        if let Some(generic) =
+            generics.find(|generic| !matches!(generic, GenericParam::Lifetime(_)))
+        {
+            errors.add(generic, format!("a {noun} has one schema, so it cannot be generic; name the type, or make the `#[service]` generic"));
+        }
+        if let Safety::Unsafe(keyword) = &signature.safety {
+            errors.add(keyword, format!("clients cannot keep a safety contract, so a {noun} cannot be `unsafe`; use an `unsafe` block inside"));
+        }
+        let (mut inputs, mut params) = (Vec::new(), Vec::new());
+        for input in &signature.inputs {
+            inputs.push(match input {
+                FnArg::Receiver(receiver) => match &receiver.kind {
+                    ReceiverKind::Reference(_, _, None) => Input::Receiver { by_arc: false },
+                    ReceiverKind::Typed(_, ty) if param::is_named(ty, "Arc") => Input::Receiver { by_arc: true },
+                    _ => {
+                        errors.add(receiver, "all callers share this value, so take `&self`, and keep what changes in a `Mutex` or an atomic");
+                        continue;
+                    }
+                },
+                FnArg::Typed(input) => {
+                    if let Some(condition) = input.attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+                        errors.add(condition, format!("a parameter cannot be conditional; put the `#[cfg]` on the whole {noun}"));
+                    }
+                    match context(&input.ty, &input.attrs, errors) {
+                        Some(context) => context,
+                        None => {
+                            let ident = if let Pat::Ident(binding) = &*input.pat { Some(&binding.ident) } else { None };
+                            params.push(Param::parse((ident, &input.pat), &input.ty, &input.attrs, kind.param_options(), private, errors));
+                            Input::Argument(params.len() - 1)
+                        }
+                    }
+                }
+            });
+        }
+        let span = signature.ident.span();
+        let mut output = match &signature.output {
+            ReturnType::Default => parse_quote_spanned!(span=> ()),
+            ReturnType::Type(_, ty) => (**ty).clone(),
+        };
+        Nameable(errors).visit_type_mut(&mut output);
+        let name = (&signature.ident, signature.ident.unraw().to_string());
+        let handler = Handler::parse(kind, name, options, attributes, params, errors);
+        Self { handler, inputs, output, is_async: signature.asyncness.is_some(), span }
+    }
+
+    /// The builder expression. Inside a service, [`this`] must be in scope.
+    pub fn build(&self, callee: TokenStream, private: &Private) -> TokenStream {
+        let (this, ctx, path) = (this(), local("ctx"), private.at(Span::call_site()));
+        let (variables, pattern) = self.handler.bindings();
+        let inputs = self.inputs.iter().map(|input| match input {
+            Input::Receiver { by_arc: true } => quote!(#this),
+            Input::Receiver { by_arc: false } => quote!(&#this),
+            Input::Ctx { is_borrowed: true } => quote!(&#ctx),
+            Input::Ctx { is_borrowed: false } => quote!(#path::Clone::clone(&#ctx)),
+            Input::Argument(at) => self.handler.params[*at].pass(&variables[*at]),
+        });
+        let mut call = quote_spanned!(self.span=> #callee(#(#inputs),*));
+        call.extend(self.is_async.then(|| quote_spanned!(self.span=> .await)));
+
+        // The result is converted while the arguments live, so that it may borrow from them.
+        let (output, span) = (&self.output, self.output.span());
+        let at_output = private.at(span);
+        let converted = match self.handler.kind {
+            Kind::Tool => {
+                quote_spanned!(span=> <#output as #at_output::IntoToolResult>::into_tool_result(#call))
+            }
+            Kind::Prompt => {
+                quote_spanned!(span=> <#output as #at_output::IntoPrompt>::into_prompt(#call))
+            }
+            Kind::Resource => {
+                quote_spanned!(span=> <#output as #at_output::IntoResource>::into_resource(#call))
+            }
+        };
+        let body = if self.is_async {
+            converted
+        } else {
+            quote!(#path::Clone::clone(&#ctx).blocking(move || #converted).await)
+        };
+        let has_receiver = self.inputs.iter().any(|input| matches!(input, Input::Receiver { .. }));
+        let closure = closure(has_receiver, quote!(#pattern, #ctx), body, self.span, private);
+
+        let mut built = self.handler.build(closure, |function| helper(function, private), private);
+        if self.handler.kind == Kind::Tool {
+            built.extend(quote_spanned!(span=> .derived_output(<#output as #at_output::IntoToolResult>::output_schema)));
+        }
+        if !self.inputs.iter().any(|input| matches!(input, Input::Ctx { .. })) {
+            built.extend(quote!(.without_ctx()));
+        }
+        built
+    }
+}
+
+/// The `Arc` of a service.
+pub fn this() -> Ident {
+    local("this")
+}
+
+fn closure(
+    has_receiver: bool,
+    parameters: TokenStream,
+    body: TokenStream,
+    span: Span,
+    private: &Private,
+) -> TokenStream {
+    let (this, path) = (this(), private.at(span));
+    let share = has_receiver.then(|| quote!(let #this = #path::Arc::clone(&#this);));
+    let future = quote_spanned!(span=> #path::must_be_send(async move { #body }));
+    quote!({ #share move |#parameters| { #share #future } })
+}
+
+/// A closure that calls a completion or listing function, which is a method if its path starts with `Self`.
+fn helper(function: &Expr, private: &Private) -> TokenStream {
+    let is_method = function
+        .to_token_stream()
+        .into_iter()
+        .next()
+        .is_some_and(|first| first.to_string() == "Self");
+    let (input, ctx, this) = (local("input"), local("ctx"), is_method.then(this).into_iter());
+    let call = quote_spanned!(function.span()=> #function(#(&#this,)* #input, &#ctx).await);
+    closure(is_method, quote!(#input, #ctx), call, function.span(), private)
+}
+
+fn context(ty: &Type, attributes: &[Attribute], errors: &mut Errors) -> Option<Input> {
+    let reference =
+        if let Type::Reference(reference) = param::bare(ty) { Some(reference) } else { None };
+    if !param::is_named(reference.map_or(ty, |reference| &reference.elem), "Ctx") {
+        return None;
+    }
+    if reference.is_some_and(|reference| reference.mutability.is_some()) {
+        errors.add(ty, "take the context as `&Ctx`; none of its methods needs `mut`");
+    }
+    if let Some(options) = attributes.iter().find(|attribute| attribute.path().is_ident("arg")) {
+        errors.add(options, "the context is not an argument; remove this");
+    }
+    Some(Input::Ctx { is_borrowed: reference.is_some() })
+}
+
+/// Makes a return type one that can be written outside its function.
+struct Nameable<'e>(&'e mut Errors);
+
+impl VisitMut for Nameable<'_> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if lifetime.ident != "static" {
+            *lifetime = Lifetime::new("'_", lifetime.span());
+        }
+    }
+
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(_) => self.0.add(ty, "name the return type, since the definition comes from it; for a future, write `async fn`"),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! How much a server takes on.
+
+use std::{fmt, time::Duration};
+
+use mcp_types::jsonrpc::Error;
+
+use super::error::code;
+
+const MIB: usize = 1 << 20;
+const MINUTE: Duration = Duration::from_secs(60);
+
+macro_rules! limits {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty = $default:expr,)*) => {
+        /// The bound on every queue, table and buffer. A refusal names the field that caused it.
+        ///
+        /// ```
+        /// # use mcp_server::Server;
+        /// let server = Server::new("files", "1.0.0").limits(|limits| limits.message_bytes = 64 << 20);
+        /// ```
+        #[derive(Clone, Debug)]
+        #[non_exhaustive]
+        pub struct Limits {
+            $($(#[$doc])* pub $name: $ty,)*
+        }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+    };
+}
+
+limits! {
+    /// The size of one HTTP body or stdio line.
+    message_bytes: usize = 16 * MIB,
+    /// The levels of arrays and objects in a message.
+    nesting: usize = 128,
+    /// The messages in a batch.
+    batch_length: usize = 100,
+    /// The size of all large requests that are being read or run.
+    input_bytes: usize = 128 * MIB,
+    /// The size of all large answers and stream events that clients have yet to read.
+    output_bytes: usize = 256 * MIB,
+    /// What one client may leave unread on a stream before it is closed.
+    unread_bytes: usize = 32 * MIB,
+    /// What one resumable stream keeps of the events that it has sent.
+    replay_bytes: usize = MIB,
+    /// The disconnected streams that are kept for resuming.
+    replay_streams: usize = 10_000,
+    /// How long a disconnected stream, and a call that writes to it, wait for their client.
+    resume_window: Duration = 10 * MINUTE,
+    /// The calls that run at once.
+    concurrent_calls: usize = 10_000,
+    /// How fast one caller may make calls.
+    rate: Option<Rate> = None,
+    /// The open HTTP connections.
+    connections: usize = 50_000,
+    /// The open notification streams.
+    open_streams: usize = 20_000,
+    /// The open notification streams of one principal.
+    open_streams_per_principal: usize = 1_000,
+    /// The resources and tasks that one session or stream watches.
+    subscriptions: usize = 1_000,
+    /// The log levels and subscriptions that are remembered, and as many deleted session ids.
+    session_records: usize = 200_000,
+    /// How long a session id is good for.
+    session_lifetime: Duration = Duration::from_secs(30 * 24 * 3600),
+    /// The calls that wait for an answer.
+    waiting_calls: usize = 5_000,
+    /// The calls of one principal that wait for an answer.
+    waiting_calls_per_principal: usize = 100,
+    /// How long a question waits for its answer.
+    question_timeout: Duration = 10 * MINUTE,
+    /// The rounds of questions of one replayed call.
+    question_rounds: u32 = 32,
+    /// The size of the answers that a replayed call carries in its state.
+    state_bytes: usize = 256 * 1024,
+    /// The tasks, running or finished, that have not expired.
+    tasks: usize = 10_000,
+    /// The unexpired tasks of one principal.
+    tasks_per_principal: usize = 1_000,
+    /// The size of all unexpired results of tasks.
+    task_bytes: usize = 128 * MIB,
+    /// How long after its start a task expires.
+    task_lifetime: Duration = 60 * MINUTE,
+    /// How long a client may take to send a request, or go without reading what it is sent.
+    stall_timeout: Duration = Duration::from_secs(30),
+    /// How long an HTTP connection may sit between requests.
+    idle_timeout: Duration = 5 * MINUTE,
+    /// How long running calls may take to finish at shutdown.
+    drain_timeout: Duration = Duration::from_secs(25),
+}
+
+/// A steady number of calls a second, with room for a burst.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    /// How many calls a caller earns each second.
+    pub per_second: f64,
+    /// How many it can save up.
+    pub burst: u32,
+}
+
+/// The error for a message that no retry will make small enough.
+pub(crate) fn too_large(name: &str, limit: impl fmt::Debug) -> Error {
+    Error::invalid_request(format!("the message exceeds the limit `{name}` ({limit:?})"))
+}
+
+/// The error for a limit that a later retry may be within.
+pub(crate) fn reached(name: &str, limit: impl fmt::Debug) -> Error {
+    Error::new(code::OVERLOADED, format!("the limit `{name}` ({limit:?}) is reached; retry later"))
+}

@@ -1,0 +1,194 @@
+//! Asking the user, the model and the client: one `.await`, in both eras.
+
+use std::{future::poll_fn, task::Poll};
+
+use mcp_types::{
+    Revision, encode,
+    json::Node,
+    model::{Notification, Question, Root, Sampled, Sampling},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::Ctx;
+use crate::{
+    arguments::{
+        arg::{Arg, ArgList, Argument},
+        signature::{Leniency, Signature},
+    },
+    base::{error::QuestionError, seal::random},
+    schema::{form, normal::normalize},
+};
+
+/// Every question takes a key, which names it within the call and may be used again.
+impl Ctx {
+    /// Asks the user for a yes or a no. Dismissing the question is an error, not a no.
+    pub async fn confirm(&self, key: &str, text: impl Into<String>) -> Result<bool, QuestionError> {
+        let schema = json!({"type": "object", "properties": {}});
+        match self.elicit(key, Question::Form { message: text.into(), schema }).await {
+            // A client that adds a checkbox of its own means no by leaving it empty.
+            Ok(content) => {
+                Ok(content.members().iter().all(|(_, value)| *value != Node::Bool(false)))
+            }
+            Err(QuestionError::Declined) => Ok(false),
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Has the user fill in a form, whose fields are those of `T`.
+    ///
+    /// They can be text, numbers, booleans, enums without data, and lists of such enums. The
+    /// answer is checked and repaired as arguments are.
+    pub async fn ask<T: Argument>(
+        &self,
+        key: &str,
+        text: impl Into<String>,
+    ) -> Result<T, QuestionError> {
+        let arg = Arg::<T>::flattened();
+        let signature = Signature::derive(arg.params()).map_err(QuestionError::Failed)?;
+        let schema = form::rewrite(&normalize(&signature.schema)).map_err(QuestionError::Failed)?;
+        self.fill_in(key, Question::Form { message: text.into(), schema }, &signature, &arg).await
+    }
+
+    /// Has the user fill in a form with a hand-written schema.
+    pub async fn ask_with_schema<T: DeserializeOwned + 'static>(
+        &self,
+        key: &str,
+        text: impl Into<String>,
+        schema: Value,
+    ) -> Result<T, QuestionError> {
+        let arg = Arg::<T>::unchecked();
+        let signature =
+            Signature::written(schema.clone(), arg.params()).map_err(QuestionError::Failed)?;
+        self.fill_in(key, Question::Form { message: text.into(), schema }, &signature, &arg).await
+    }
+
+    /// Asks the user to open a page, for what must not pass through the client, such as a login.
+    ///
+    /// Success means that the user agreed to open it. Only your own site knows what happened there.
+    pub async fn open_url(
+        &self,
+        key: &str,
+        text: impl Into<String>,
+        url: impl Into<String>,
+    ) -> Result<UrlVisit, QuestionError> {
+        let id = format!("{:032x}", random());
+        self.elicit(key, Question::Url { message: text.into(), url: url.into(), id: id.clone() })
+            .await?;
+        Ok(UrlVisit { ctx: self.clone(), id })
+    }
+
+    /// Has the client's model answer.
+    pub async fn sample(&self, key: &str, request: Sampling) -> Result<Sampled, QuestionError> {
+        decode(self.put(key, Question::Sampling(Box::new(request))).await?)
+    }
+
+    /// Asks which folders the client lets the server work in.
+    pub async fn roots(&self, key: &str) -> Result<Vec<Root>, QuestionError> {
+        #[derive(Deserialize)]
+        struct Roots {
+            roots: Vec<Root>,
+        }
+        decode(self.put(key, Question::Roots).await?).map(|Roots { roots }| roots)
+    }
+
+    async fn fill_in<T: 'static>(
+        &self,
+        key: &str,
+        form: Question,
+        signature: &Signature,
+        arg: &Arg<T>,
+    ) -> Result<T, QuestionError> {
+        let content = self.elicit(key, form).await?;
+        let bytes = content.to_string().len();
+        let leniency = Leniency { ignored: &[], nesting: self.limits().nesting, bytes };
+        let read = signature.read(content, leniency, |reader| arg.read(reader));
+        read.map_err(|faults| QuestionError::Invalid(format!("\n{faults}")))
+    }
+
+    /// The content of an accepted elicitation.
+    async fn elicit(&self, key: &str, question: Question) -> Result<Node<'static>, QuestionError> {
+        let mut result = self.put(key, question).await?;
+        let action = result.get("action").filter(|_| result.repeated_key().is_none());
+        match action.and_then(Node::as_str) {
+            Some("accept") => Ok(result.take("content").unwrap_or_default()),
+            Some("decline") => Err(QuestionError::Declined),
+            Some("cancel") => Err(QuestionError::Cancelled),
+            _ => Err(QuestionError::Invalid("`action` must be accept, decline or cancel".into())),
+        }
+    }
+
+    async fn put(&self, key: &str, question: Question) -> Result<Node<'static>, QuestionError> {
+        let open = self.open(key, question)?;
+        let answer = poll_fn(|task| {
+            let mut state = self.state();
+            match state.questions().poll(&open.key, task.waker()) {
+                Poll::Pending if state.hung_up => Poll::Ready(Err(QuestionError::Disconnected)),
+                other => other,
+            }
+        });
+        // A task shows its question for as long as the task lives.
+        let is_task = self.state().status.is_some();
+        let limits = self.limits();
+        let patience = if is_task { limits.task_lifetime } else { limits.question_timeout };
+        let answer =
+            tokio::time::timeout(patience, answer).await.map_err(|_| QuestionError::Expired)??;
+        let answer = Node::parse(answer.as_bytes(), limits.nesting);
+        answer.map(Node::into_owned).map_err(|error| QuestionError::Invalid(error.to_string()))
+    }
+
+    fn open(&self, key: &str, question: Question) -> Result<OpenQuestion<'_>, QuestionError> {
+        let mut state = self.state();
+        let needs = question.needs();
+        if !state.round.capabilities.contains(needs) || !encode::can_ask(self.revision(), &question)
+        {
+            state.questions().missing = state.questions().missing | needs;
+            return Err(QuestionError::Unsupported(needs));
+        }
+        let key = state.questions().open(self.revision(), key, question);
+        state.wake_driver();
+        Ok(OpenQuestion { ctx: self, key })
+    }
+}
+
+fn decode<T: DeserializeOwned>(answer: Node<'_>) -> Result<T, QuestionError> {
+    T::deserialize(answer)
+        .map_err(|error| QuestionError::Invalid(format!("{:.300}", error.to_string())))
+}
+
+/// Withdraws a question when its handler stops waiting for it.
+struct OpenQuestion<'a> {
+    ctx: &'a Ctx,
+    key: String,
+}
+
+impl Drop for OpenQuestion<'_> {
+    fn drop(&mut self) {
+        let mut state = self.ctx.state();
+        if let Some(request) = state.questions().close(&self.key).filter(|_| !state.hung_up) {
+            state.push(encode::notification(
+                self.ctx.revision(),
+                Notification::Cancelled(&request),
+                None,
+            ));
+        }
+    }
+}
+
+/// A page that the user has agreed to open.
+#[derive(Debug)]
+pub struct UrlVisit {
+    ctx: Ctx,
+    id: String,
+}
+
+impl UrlVisit {
+    /// Tells the client, while the call still runs, that the user has finished on the page.
+    /// Only 2025-11-25 has a message for that.
+    pub fn complete(self) {
+        if self.ctx.revision() == Revision::V2025_11_25 {
+            let completed = Notification::UrlCompleted(&self.id);
+            self.ctx.state().push(encode::notification(self.ctx.revision(), completed, None));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What tools, prompts and resources have in common: parameters, and a function to call.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use mcp_types::{json::Node, model::Labels};
+use serde_json::Value;
+
+use super::{outcome::Done, output::IntoSuggestions};
+use crate::{
+    arguments::{
+        arg::ArgList,
+        signature::{Field, Leniency, Param, Reader, Signature},
+    },
+    base::{BoxFuture, error::ToolError},
+    ctx::Ctx,
+};
+
+/// What the user has typed so far, for a completion function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Typed {
+    /// The argument that is being typed.
+    pub value: String,
+    /// The arguments that are already filled in.
+    pub others: BTreeMap<String, String>,
+}
+
+type Start =
+    Box<dyn Fn(&mut Reader<'_, '_>, &Ctx) -> Option<BoxFuture<'static, Done>> + Send + Sync>;
+pub(crate) type Completer =
+    Arc<dyn Fn(Typed, Ctx) -> BoxFuture<'static, Result<Vec<String>, ToolError>> + Send + Sync>;
+
+/// A handler as its author describes it.
+pub(crate) struct Definition {
+    pub labels: Labels,
+    pub scopes: Vec<String>,
+    pub timeout: Option<Duration>,
+    pub replay: Option<bool>,
+    pub uses_ctx: bool,
+    pub written_schema: Option<Value>,
+    completers: Vec<(String, Completer)>,
+    params: Vec<Param>,
+    start: Start,
+}
+
+impl Definition {
+    /// The handler is first called when its future is polled, so a hook can still refuse it.
+    pub fn new<A, F, Fut>(
+        name: String,
+        args: A,
+        handler: F,
+        finish: fn(Fut::Output) -> Done,
+    ) -> Self
+    where
+        A: ArgList<Values: Send>,
+        F: Fn(A::Values, Ctx) -> Fut + Send + Sync + 'static,
+        Fut: Future + Send + 'static,
+    {
+        let (params, handler) = (args.params(), Arc::new(handler));
+        let start: Start = Box::new(move |reader, ctx| {
+            let (values, handler, ctx) = (args.read(reader)?, Arc::clone(&handler), ctx.clone());
+            Some(Box::pin(async move { finish(handler(values, ctx).await) }))
+        });
+        Self::erased(name, params, start)
+    }
+
+    fn erased(name: String, params: Vec<Param>, start: Start) -> Self {
+        Self {
+            labels: Labels::new(name),
+            scopes: Vec::new(),
+            timeout: None,
+            replay: None,
+            uses_ctx: true,
+            written_schema: None,
+            completers: Vec::new(),
+            params,
+            start,
+        }
+    }
+
+    pub fn add_completer<F, Fut>(&mut self, argument: String, suggest: F)
+    where
+        F: Fn(Typed, Ctx) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output: IntoSuggestions> + Send + 'static,
+    {
+        let completer: Completer = Arc::new(move |typed, ctx| {
+            let suggestions = suggest(typed, ctx);
+            Box::pin(async move { suggestions.await.into_suggestions() })
+        });
+        self.completers.push((argument, completer));
+    }
+
+    pub fn compile(self, replays_by_default: bool) -> Result<(Labels, Handler), String> {
+        let Self {
+            labels,
+            scopes,
+            timeout,
+            replay,
+            uses_ctx,
+            written_schema,
+            completers,
+            params,
+            start,
+        } = self;
+        let signature = match written_schema {
+            Some(schema) => Signature::written(schema, params)?,
+            None => Signature::derive(params)?,
+        };
+        let fields = signature.fields();
+        if let Some((stray, _)) =
+            completers.iter().find(|(name, _)| fields.iter().all(|field| field.name != *name))
+        {
+            return Err(format!("it completes `{stray}`, which is not one of its arguments"));
+        }
+        // A scope goes into a quoted header value, and RFC 6749 allows nothing that would end it.
+        let is_scope = |scope: &&String| {
+            !scope.is_empty()
+                && scope
+                    .bytes()
+                    .all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\'))
+        };
+        if let Some(bad) = scopes.iter().find(|scope| !is_scope(scope)) {
+            return Err(format!(
+                "{bad:?} is not a scope: give each on its own, without spaces or quotes"
+            ));
+        }
+        let replays = replay.unwrap_or(replays_by_default);
+        Ok((
+            labels,
+            Handler { signature, fields, scopes, timeout, replays, uses_ctx, completers, start },
+        ))
+    }
+}
+
+/// A handler that is ready to be called.
+pub(crate) struct Handler {
+    pub signature: Signature,
+    pub fields: Vec<Field>,
+    pub scopes: Vec<String>,
+    pub timeout: Option<Duration>,
+    pub replays: bool,
+    pub uses_ctx: bool,
+    pub completers: Vec<(String, Completer)>,
+    start: Start,
+}
+
+impl Handler {
+    /// The call, not yet begun, or the faults of its arguments.
+    pub fn prepare(
+        &self,
+        arguments: Node<'_>,
+        leniency: Leniency<'_>,
+        ctx: &Ctx,
+    ) -> Result<BoxFuture<'static, Done>, String> {
+        self.signature.read(arguments, leniency, |reader| (self.start)(reader, ctx))
+    }
+
+    pub fn completes(&self) -> bool {
+        !self.completers.is_empty() || self.fields.iter().any(|field| !field.choices.is_empty())
+    }
+}

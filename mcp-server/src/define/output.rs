@@ -1,0 +1,186 @@
+//! What handlers can return.
+
+use std::{borrow::Cow, fmt::Display};
+
+use bytes::Bytes;
+use mcp_types::{
+    json::JsonText,
+    model::{
+        Content, Page, PromptMessage, PromptResult, ResourceContents, ResourceInfo, ResourceResult,
+        ToolResult,
+    },
+};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+
+use crate::base::error::ToolError;
+
+/// Structured output: the value, the same JSON as text, and an output schema from `T`.
+///
+/// ```
+/// use mcp_server::{Json, tool};
+///
+/// /// List the first squares.
+/// #[tool(read_only)]
+/// async fn squares(#[arg(max = 100)] count: u32) -> Json<Vec<u32>> {
+///     Json((1..=count).map(|n| n * n).collect())
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Json<T>(pub T);
+
+/// A type that a tool can return.
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    label = "not a tool's result",
+    note = "for structured output return `Json<T>`, where `T` derives `Serialize` and `JsonSchema`",
+    note = "text, numbers, `bool`, `()`, `Content`, `Vec<Content>` and `ToolResult` work as they are, and so does a `Result` of any of them whose error has `Display`"
+)]
+pub trait IntoToolResult {
+    /// What the client gets.
+    fn into_tool_result(self) -> ToolResult;
+
+    /// The schema of its structured output, if it has any.
+    fn output_schema(_generator: &mut SchemaGenerator) -> Option<Schema> {
+        None
+    }
+}
+
+/// Implements a conversion for several types at once.
+macro_rules! conversions {
+    ($name:ident::$method:ident -> $output:ty { $($($ty:ty),+ => $convert:expr;)* }) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl $name for $ty {
+            fn $method(self) -> $output {
+                let convert: fn(Self) -> $output = $convert;
+                convert(self)
+            }
+        }
+    )+)*};
+}
+
+conversions!(IntoToolResult::into_tool_result -> ToolResult {
+    String, &str, Cow<'_, str> => ToolResult::text;
+    bool, char, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f32, f64 =>
+        |value| ToolResult::text(value.to_string());
+    () => |()| ToolResult::text("Done.");
+    Content => |block| ToolResult::new([block]);
+    Vec<Content> => ToolResult::new;
+    ToolResult => |result| result;
+});
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> IntoToolResult for Json<T> {
+    fn into_tool_result(self) -> ToolResult {
+        let result = ToolResult::default().structured(&self.0);
+        result.unwrap_or_else(|error| ToolResult::error(ToolError::from(error).to_string()))
+    }
+
+    fn output_schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        Some(T::json_schema(generator))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: IntoToolResult, E: Display> IntoToolResult for Result<T, E> {
+    fn into_tool_result(self) -> ToolResult {
+        self.map_or_else(|error| ToolResult::error(error.to_string()), T::into_tool_result)
+    }
+
+    fn output_schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        T::output_schema(generator)
+    }
+}
+
+/// A type that a prompt can return.
+#[diagnostic::on_unimplemented(
+    message = "a prompt cannot return `{Self}`",
+    label = "not a prompt's result",
+    note = "return text, `Content`, `PromptMessage`, a `Vec` of either, `PromptResult`, or a `Result` of one of them"
+)]
+pub trait IntoPrompt {
+    /// What the client gets.
+    fn into_prompt(self) -> Result<PromptResult, ToolError>;
+}
+
+conversions!(IntoPrompt::into_prompt -> Result<PromptResult, ToolError> {
+    String, &str, Content => |said| PromptMessage::user(said).into_prompt();
+    Vec<Content> => |blocks| blocks.into_iter().map(PromptMessage::user).collect::<Vec<_>>().into_prompt();
+    PromptMessage => |message| Ok(PromptResult::new([message]));
+    Vec<PromptMessage> => |messages| Ok(PromptResult::new(messages));
+    PromptResult => Ok;
+});
+
+/// A type that reading a resource can return. `None` says that there is no such resource.
+#[diagnostic::on_unimplemented(
+    message = "a resource cannot return `{Self}`",
+    label = "not a resource's contents",
+    note = "return text, `Vec<u8>`, `Json<T>`, `ResourceContents`, `ResourceResult`, or an `Option` or `Result` of one of them"
+)]
+pub trait IntoResource {
+    /// What the client gets. An empty URI stands for the one that was read.
+    fn into_resource(self) -> Result<Option<ResourceResult>, ToolError>;
+}
+
+conversions!(IntoResource::into_resource -> Result<Option<ResourceResult>, ToolError> {
+    String, &str, Cow<'_, str> => |text| ResourceContents::text("", text).into_resource();
+    Vec<u8>, Bytes => |data| ResourceContents::blob("", data).into_resource();
+    &[u8] => |data| data.to_vec().into_resource();
+    ResourceContents => |contents| vec![contents].into_resource();
+    Vec<ResourceContents> => |contents| ResourceResult::new(contents).into_resource();
+    ResourceResult => |result| Ok(Some(result));
+});
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> IntoResource for Json<T> {
+    fn into_resource(self) -> Result<Option<ResourceResult>, ToolError> {
+        let json = JsonText::new(&self.0)?;
+        ResourceContents::text("", json.as_str()).mime_type("application/json").into_resource()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: IntoResource> IntoResource for Option<T> {
+    fn into_resource(self) -> Result<Option<ResourceResult>, ToolError> {
+        self.map_or(Ok(None), T::into_resource)
+    }
+}
+
+/// A type that a completion function can return: `Vec<String>`, or a `Result` of it.
+pub trait IntoSuggestions {
+    /// The suggestions, best first.
+    fn into_suggestions(self) -> Result<Vec<String>, ToolError>;
+}
+
+conversions!(IntoSuggestions::into_suggestions -> Result<Vec<String>, ToolError> {
+    Vec<String> => Ok;
+});
+
+/// A type that a listing function can return: a `Vec` or `Page` of resources, or a `Result` of one.
+pub trait IntoPage {
+    /// The resources, and where the list goes on.
+    fn into_page(self) -> Result<Page<ResourceInfo>, ToolError>;
+}
+
+conversions!(IntoPage::into_page -> Result<Page<ResourceInfo>, ToolError> {
+    Vec<ResourceInfo> => |all| Ok(all.into());
+    Page<ResourceInfo> => Ok;
+});
+
+macro_rules! fallible {
+    ($($name:ident::$method:ident -> $output:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: $name, E: Display> $name for Result<T, E> {
+            fn $method(self) -> Result<$output, ToolError> {
+                self.map_err(ToolError::new)?.$method()
+            }
+        }
+    )*};
+}
+
+fallible! {
+    IntoPrompt::into_prompt -> PromptResult;
+    IntoResource::into_resource -> Option<ResourceResult>;
+    IntoSuggestions::into_suggestions -> Vec<String>;
+    IntoPage::into_page -> Page<ResourceInfo>;
+}

@@ -1,0 +1,181 @@
+//! Resources, with fixed URIs or templates.
+
+use std::sync::Arc;
+
+use mcp_types::{
+    Revision, encode,
+    json::JsonText,
+    jsonrpc::{Error, code},
+    model::{Annotations, CacheHint, Page, ResourceInfo, ResourceResult},
+};
+
+use super::{
+    handler::{Definition, Handler},
+    outcome::Done,
+    output::{IntoPage, IntoResource},
+    template::Template,
+};
+use crate::{
+    arguments::arg::{Arg, ArgList, Argument},
+    base::{
+        BoxFuture,
+        error::{DefinitionError, ToolError},
+        excerpt,
+    },
+    ctx::Ctx,
+};
+
+type Lister = Arc<
+    dyn Fn(Option<String>, Ctx) -> BoxFuture<'static, Result<Page<ResourceInfo>, ToolError>>
+        + Send
+        + Sync,
+>;
+
+/// Data at a URI, or at every URI that fits a template. `#[resource]` expands to this builder.
+///
+/// A template has variables: `{id}` for one segment, `{+path}` for several, and `{?a,b}` for a
+/// query at its end. Each is a parameter of the handler.
+///
+/// ```
+/// use mcp_server::{Arg, Resource};
+///
+/// let number = Arg::<u32>::new("n");
+/// let square = Resource::with_args("square", "square://{n}", number, |n, _ctx| async move {
+///     n.checked_mul(n).map(|square| square.to_string())
+/// });
+/// ```
+pub struct Resource {
+    pub(super) definition: Definition,
+    info: ResourceInfo,
+    cache: Option<CacheHint>,
+    lister: Option<Lister>,
+}
+
+impl Resource {
+    /// A resource whose template variables are the fields of `A`.
+    pub fn new<A, F, Fut>(name: impl Into<String>, uri: impl Into<String>, handler: F) -> Self
+    where
+        A: Argument + Send,
+        F: Fn(A, Ctx) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output: IntoResource> + Send + 'static,
+    {
+        Self::with_args(name, uri, Arg::<A>::flattened(), handler)
+    }
+
+    /// A resource with these parameters: `()` for a fixed URI, one [`Arg`], or a tuple of them.
+    pub fn with_args<A, F, Fut>(
+        name: impl Into<String>,
+        uri: impl Into<String>,
+        args: A,
+        handler: F,
+    ) -> Self
+    where
+        A: ArgList<Values: Send>,
+        F: Fn(A::Values, Ctx) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output: IntoResource> + Send + 'static,
+    {
+        let definition = Definition::new(name.into(), args, handler, finish::<Fut::Output>);
+        Self { definition, info: ResourceInfo::new(uri, ""), cache: None, lister: None }
+    }
+
+    common_methods!();
+    complete_method!();
+
+    /// Sets its format, for the list and for each read that does not name its own.
+    pub fn mime_type(mut self, mime_type: impl Into<String>) -> Self {
+        self.info = self.info.mime_type(mime_type);
+        self
+    }
+
+    /// Gives the client hints on how to use it.
+    pub fn annotations(mut self, annotations: Annotations) -> Self {
+        self.info = self.info.annotations(annotations);
+        self
+    }
+
+    /// Says how long a read may be kept, unless the read says otherwise.
+    pub fn cache(mut self, cache: CacheHint) -> Self {
+        self.cache = Some(cache);
+        self
+    }
+
+    /// Lists the resources that exist under this template. The function gets the `next_cursor`
+    /// of its own last page.
+    pub fn list<F, Fut>(mut self, list: F) -> Self
+    where
+        F: Fn(Option<String>, Ctx) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output: IntoPage> + Send + 'static,
+    {
+        self.lister = Some(Arc::new(move |cursor, ctx| {
+            let page = list(cursor, ctx);
+            Box::pin(async move { page.await.into_page() })
+        }));
+        self
+    }
+
+    pub(crate) fn compile(self) -> Result<MountedResource, DefinitionError> {
+        let Self { definition, mut info, cache, lister } = self;
+        let invalid =
+            |problem: String| DefinitionError(format!("resource `{}`: {problem}", info.uri));
+        let template = Template::parse(&info.uri).map_err(invalid)?;
+        let (labels, handler) = definition.compile(true).map_err(invalid)?;
+        let variables = template.as_ref().map(Template::variables).unwrap_or_default();
+        if let Some(name) =
+            variables.iter().find(|name| handler.fields.iter().all(|field| field.name != **name))
+        {
+            return Err(invalid(format!("no parameter takes the variable `{name}`")));
+        }
+        if let Some(field) =
+            handler.fields.iter().find(|field| !variables.contains(&field.name.as_str()))
+        {
+            return Err(invalid(format!(
+                "the parameter `{0}` is not in the URI; add `{{{0}}}`",
+                field.name
+            )));
+        }
+        info.labels = labels;
+        let encode = if template.is_some() { encode::template } else { encode::resource };
+        let encoded = Revision::ALL.map(|revision| encode(revision, &info));
+        Ok(MountedResource { info, template, handler, cache, lister, encoded })
+    }
+}
+
+fn finish<R: IntoResource>(output: R) -> Done {
+    match output.into_resource() {
+        Ok(result) => Done::Resource(result.unwrap_or_default()),
+        Err(error) => Done::Error(Error::internal(error.to_string())),
+    }
+}
+
+pub(crate) fn not_found(uri: &str) -> Error {
+    Error::new(code::RESOURCE_NOT_FOUND, format!("there is no resource `{}`", excerpt(uri)))
+        .with_data(serde_json::json!({ "uri": &uri[..uri.floor_char_boundary(8192)] }))
+}
+
+pub(crate) struct MountedResource {
+    pub info: ResourceInfo,
+    pub template: Option<Template>,
+    pub handler: Handler,
+    pub lister: Option<Lister>,
+    pub encoded: [JsonText; Revision::ALL.len()],
+    cache: Option<CacheHint>,
+}
+
+impl MountedResource {
+    /// Fills in what a read left to the definition. No contents mean no resource.
+    pub fn complete_read(&self, mut read: ResourceResult, uri: &str) -> Done {
+        if read.contents.is_empty() {
+            return Done::Error(not_found(uri));
+        }
+        for contents in &mut read.contents {
+            if contents.uri.is_empty() {
+                uri.clone_into(&mut contents.uri);
+            }
+            if contents.mime_type.is_none() {
+                contents.mime_type.clone_from(&self.info.mime_type);
+            }
+        }
+        read.cache = read.cache.or(self.cache);
+        Done::Resource(read)
+    }
+}

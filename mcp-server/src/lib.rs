@@ -1,0 +1,108 @@
+//! Write a Rust function once, and every client of the Model Context Protocol can call it.
+//!
+//! ```no_run
+//! use mcp_server::{Server, tool, tools};
+//!
+//! /// Add two numbers.
+//! #[tool(read_only)]
+//! async fn add(a: f64, b: f64) -> f64 {
+//!     a + b
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> std::io::Result<()> {
+//!     let server = Server::new("calc", "1.0.0").mount(tools![add]);
+//!     mcp_server::stdio::serve(server).await
+//! }
+//! ```
+//!
+//! The crate `mcp-transport-http` serves the same [`Server`] over HTTP.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `redis` | `RedisStore` and `MCP_REDIS_URL`, for replicas |
+//! | `metrics` | [`Usage`] as counters of the `metrics` facade |
+
+#![warn(missing_docs)]
+
+mod arguments;
+mod base;
+mod cluster;
+mod ctx;
+mod define;
+mod dispatch;
+mod live;
+mod registry;
+mod schema;
+mod server;
+pub mod stdio;
+pub mod testing;
+pub mod transport;
+
+pub use mcp_macros::{Tool, prompt, resource, service, tool, tools};
+pub use mcp_types::{
+    self as types, Era, Revision,
+    jsonrpc::Error as RpcError,
+    model::{
+        Annotations, CacheHint, ClientCapabilities, Content, ContentKind, Icon, ListKind, LogLevel,
+        Page, PromptMessage, PromptResult, ResourceBody, ResourceContents, ResourceInfo,
+        ResourceResult, Role, Root, Sampled, Sampling, Theme, ToolResult,
+    },
+};
+
+#[cfg(feature = "redis")]
+pub use self::cluster::RedisStore;
+pub use self::{
+    arguments::arg::{Arg, ArgList, Argument, HeaderValue, List, Numeric, Text},
+    base::{
+        BoxFuture,
+        caller::{Caller, Principal, Transport},
+        error::{DefinitionError, QuestionError, ToolError, code},
+        limits::{Limits, Rate},
+        seal::SealError,
+    },
+    cluster::{MemoryStore, Store, Subscription},
+    ctx::{ClientInfo, Ctx, UrlVisit},
+    define::{
+        group::{Group, Mount, Service},
+        handler::Typed,
+        outcome::Outcome,
+        output::{IntoPage, IntoPrompt, IntoResource, IntoSuggestions, IntoToolResult, Json},
+        prompt::Prompt,
+        resource::Resource,
+        tool::{TaskSupport, Tool},
+    },
+    live::usage::Usage,
+    registry::{Edit, Registry},
+    schema::Profile,
+    server::{Next, Server},
+};
+
+/// What the macros expand to. It is not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::{
+        clone::Clone,
+        convert::From,
+        default::Default,
+        future::Future,
+        marker::{Send, Sync},
+        option::Option::Some,
+        path::PathBuf,
+        string::String,
+        sync::Arc,
+        vec::Vec,
+    };
+
+    pub use serde_json::json;
+
+    pub use crate::{
+        Arg, Ctx, Group, IntoPrompt, IntoResource, IntoToolResult, Prompt, Resource, Service,
+        TaskSupport, Tool,
+    };
+
+    /// Puts the error about a future that is not `Send` on the user's own function.
+    pub fn must_be_send<F: Future + Send>(future: F) -> impl Future<Output = F::Output> + Send {
+        future
+    }
+}

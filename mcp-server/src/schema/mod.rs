@@ -1,0 +1,94 @@
+//! JSON Schemas, and the dialects that clients take.
+//!
+//! schemars derives the exact schema. [`normal`] inlines it and spells out its unions; the other
+//! modules rewrite that normal form for one audience each.
+
+pub(crate) mod form;
+pub(crate) mod normal;
+mod portable;
+pub(crate) mod prose;
+mod strict;
+pub(crate) mod walk;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
+use serde_json::Value;
+
+/// The dialect in which schemas are advertised. What is enforced is the same for all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Profile {
+    /// The shape that every known client takes.
+    #[default]
+    Portable,
+    /// Full JSON Schema 2020-12, as schemars derives it.
+    Exact,
+    /// For OpenAI's strict mode: every property is required, and optional ones take `null`.
+    OpenAiStrict,
+}
+
+/// Whether a schema describes what a type reads or what it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Input,
+    Output,
+}
+
+/// Gives a type's schema, leaving its definitions in the generator.
+pub(crate) type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
+
+impl Profile {
+    pub(crate) const COUNT: usize = 3;
+
+    /// The name in catalogs.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Portable => "portable",
+            Self::Exact => "exact",
+            Self::OpenAiStrict => "openai-strict",
+        }
+    }
+
+    /// The schema of what `T` reads.
+    ///
+    /// ```
+    /// # use mcp_server::Profile;
+    /// let schema = Profile::Portable.input_schema::<u8>();
+    /// assert_eq!(schema, serde_json::json!({"type": "integer", "minimum": 0, "maximum": 255}));
+    /// ```
+    pub fn input_schema<T: JsonSchema>(self) -> Value {
+        self.apply(&derive(Direction::Input, T::json_schema), Direction::Input)
+    }
+
+    /// The schema of what `T` writes.
+    pub fn output_schema<T: JsonSchema>(self) -> Value {
+        self.apply(&derive(Direction::Output, T::json_schema), Direction::Output)
+    }
+
+    pub(crate) fn apply(self, exact: &Value, direction: Direction) -> Value {
+        let portable = || portable::rewrite(normal::normalize(exact), direction);
+        match (self, direction) {
+            (Self::Exact, _) => exact.clone(),
+            (Self::OpenAiStrict, Direction::Input) => strict::rewrite(portable()),
+            _ => portable(),
+        }
+    }
+}
+
+/// A whole schema: what `root` returns, with the definitions that it refers to.
+pub(crate) fn derive(
+    direction: Direction,
+    root: impl FnOnce(&mut SchemaGenerator) -> Schema,
+) -> Value {
+    let settings = SchemaSettings::draft2020_12();
+    let mut generator = match direction {
+        Direction::Input => settings.for_deserialize().into_generator(),
+        Direction::Output => settings.for_serialize().into_generator(),
+    };
+    let mut schema = root(&mut generator);
+    let root = schema.ensure_object();
+    let definitions = generator.take_definitions(true);
+    if !definitions.is_empty() {
+        root.insert("$defs".into(), definitions.into());
+    }
+    schema.to_value()
+}

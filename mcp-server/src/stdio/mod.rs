@@ -1,0 +1,154 @@
+//! One message a line, on standard input and output or on any other pair of streams.
+
+mod lines;
+mod streams;
+
+use std::{
+    future::poll_fn,
+    io,
+    pin::{Pin, pin},
+    task::{Context, Poll},
+};
+
+use bytes::{Buf, BytesMut};
+use futures_util::StreamExt;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use self::lines::Lines;
+use crate::{
+    base::caller::{Caller, Transport},
+    server::Server,
+    transport::Connection,
+};
+
+/// With this much unwritten, no more is read and no handler is polled.
+const MOST_UNWRITTEN_BYTES: usize = 4 << 20;
+
+/// Serves the process that started this one, until it closes standard input.
+///
+/// On Unix the protocol takes both streams for itself: from here on, what anything else prints
+/// goes to standard error, and what it reads is empty. That holds for child processes too.
+pub async fn serve(server: Server) -> io::Result<()> {
+    let (input, output) = streams::claim()?;
+    serve_streams(server, Caller::new(Transport::Stdio), input, output).await
+}
+
+/// Serves one client over a reader and a writer, until the reader ends and every call is answered.
+///
+/// ```
+/// use mcp_server::{Caller, Server, Transport, stdio};
+///
+/// # #[tokio::main] async fn main() -> std::io::Result<()> {
+/// let (input, mut output) = (br#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#, Vec::new());
+/// let caller = Caller::new(Transport::Stdio);
+/// stdio::serve_streams(Server::new("tiny", "1.0.0"), caller, &input[..], &mut output).await?;
+/// assert_eq!(output, b"{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n");
+/// # Ok(()) }
+/// ```
+pub async fn serve_streams(
+    server: Server,
+    caller: Caller,
+    reader: impl AsyncRead,
+    writer: impl AsyncWrite,
+) -> io::Result<()> {
+    server.start().await?;
+    let (mut reader, mut writer) = (pin!(reader), pin!(writer));
+    let mut pump = Pump {
+        lines: Lines::new(server.current_limits().message_bytes),
+        connection: Connection::new(server, caller),
+        unwritten: BytesMut::new(),
+        needs_flush: false,
+        stage: Stage::Reading,
+    };
+    match poll_fn(|task| pump.poll(task, reader.as_mut(), writer.as_mut())).await {
+        // The client has gone, which is how it may end a session.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+#[derive(PartialEq)]
+enum Stage {
+    Reading,
+    Finishing,
+    Finished,
+}
+
+struct Pump {
+    lines: Lines,
+    connection: Connection,
+    unwritten: BytesMut,
+    needs_flush: bool,
+    stage: Stage,
+}
+
+impl Pump {
+    fn poll(
+        &mut self,
+        task: &mut Context<'_>,
+        mut reader: Pin<&mut dyn AsyncRead>,
+        mut writer: Pin<&mut dyn AsyncWrite>,
+    ) -> Poll<io::Result<()>> {
+        loop {
+            let wants_input = self.serve_lines(task);
+            let is_flushed = self.write(task, writer.as_mut())?.is_ready();
+            if self.stage == Stage::Finished {
+                return if is_flushed { Poll::Ready(Ok(())) } else { Poll::Pending };
+            }
+            let may_go_on = match wants_input {
+                true => {
+                    self.stage == Stage::Reading
+                        && self.lines.poll_fill(task, reader.as_mut())?.is_ready()
+                }
+                false => self.unwritten.len() < MOST_UNWRITTEN_BYTES,
+            };
+            if !may_go_on {
+                return Poll::Pending;
+            }
+        }
+    }
+
+    /// Serves all the lines that have been read, so that their answers go out in one write.
+    /// It returns false if it stopped for lack of room.
+    fn serve_lines(&mut self, task: &mut Context<'_>) -> bool {
+        while self.unwritten.len() < MOST_UNWRITTEN_BYTES && self.stage != Stage::Finished {
+            match self.connection.poll_next_unpin(task) {
+                Poll::Ready(Some(message)) => {
+                    self.unwritten.extend_from_slice(&message);
+                    self.unwritten.extend_from_slice(b"\n");
+                }
+                Poll::Ready(None) => self.stage = Stage::Finished,
+                Poll::Pending => {
+                    if let Some(line) = self.lines.next() {
+                        self.connection.receive(line);
+                    } else if self.lines.has_ended && self.stage == Stage::Reading {
+                        self.stage = Stage::Finishing;
+                        self.connection.close();
+                    } else {
+                        return true;
+                    }
+                }
+            }
+        }
+        false
+    }
+
+    fn write(
+        &mut self,
+        task: &mut Context<'_>,
+        mut writer: Pin<&mut dyn AsyncWrite>,
+    ) -> Poll<io::Result<()>> {
+        while !self.unwritten.is_empty() {
+            match std::task::ready!(writer.as_mut().poll_write(task, &self.unwritten))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                written => self.unwritten.advance(written),
+            }
+            self.needs_flush = true;
+        }
+        if self.needs_flush {
+            std::task::ready!(writer.poll_flush(task))?;
+            self.needs_flush = false;
+        }
+        Poll::Ready(Ok(()))
+    }
+}

@@ -1,0 +1,137 @@
+//! The three generations, and which of them a request belongs to.
+
+mod accept;
+mod mirror;
+mod outlet;
+mod read;
+mod sessions;
+mod sse;
+mod stateless;
+
+use http::{HeaderName, HeaderValue, Method, StatusCode, header, request::Parts};
+use http_body::Body;
+use mcp_server::{
+    Caller, Era, Revision, RpcError, Server,
+    transport::Reply,
+    types::{encode, jsonrpc::Id},
+};
+
+use self::{accept::Accept, outlet::Outlet};
+use crate::{
+    response::{self, Response},
+    settings::{Generation, Settings},
+};
+
+const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
+
+/// A response either way: the error side only ends the work early.
+type Answer = Result<Response, Response>;
+
+/// One request that has passed the guards.
+pub(crate) struct Exchange<'a> {
+    pub settings: &'a Settings,
+    pub request: &'a Parts,
+    pub caller: Caller,
+}
+
+impl<'a> Exchange<'a> {
+    fn server(&self) -> &'a Server {
+        &self.settings.server
+    }
+
+    /// A header's text. One that is not text reads as something that nothing will match.
+    fn header(&self, name: &HeaderName) -> Option<&'a str> {
+        self.request.headers.get(name).map(|value| value.to_str().unwrap_or("?").trim())
+    }
+
+    fn require(
+        &self,
+        generation: Generation,
+        status: StatusCode,
+        id: Option<&Id>,
+    ) -> Result<(), Response> {
+        if self.settings.serves(generation) {
+            return Ok(());
+        }
+        let error = RpcError::invalid_request(format!(
+            "{} is switched off. {}",
+            generation.name(),
+            self.settings.directions()
+        ));
+        Err(response::error(status, Some(Revision::LATEST), id, &error))
+    }
+
+    /// The revision in the version header. One that is not known is refused.
+    fn named_revision(&self, id: Option<&Id>) -> Result<Option<Revision>, Response> {
+        let known = |version| {
+            Revision::parse(version).ok_or_else(|| {
+                response::refusal(Reply::error(
+                    Some(Revision::LATEST),
+                    id,
+                    &encode::unsupported_version(version),
+                ))
+            })
+        };
+        self.header(&PROTOCOL_VERSION).map(known).transpose()
+    }
+}
+
+pub(crate) async fn serve(exchange: Exchange<'_>, body: impl Body, is_sse_path: bool) -> Response {
+    let has_session = || exchange.request.headers.contains_key(SESSION_ID);
+    let is_handshake = || {
+        exchange
+            .header(&PROTOCOL_VERSION)
+            .and_then(Revision::parse)
+            .is_none_or(|named| named.era() == Era::Handshake)
+    };
+    let answer = match exchange.request.method {
+        Method::POST => match sse::address(exchange.request)
+            .filter(|_| is_sse_path && !has_session() && is_handshake())
+        {
+            Some(address) => Box::pin(sse::post(exchange, address, body)).await,
+            None => post(exchange, body).await,
+        },
+        Method::GET if has_session() && is_handshake() => Box::pin(sessions::get(exchange)).await,
+        Method::DELETE if has_session() && is_handshake() => {
+            Box::pin(sessions::delete(exchange)).await
+        }
+        Method::GET if is_sse_path && is_handshake() => sse::open(exchange),
+        _ => {
+            let message = format!(
+                "send messages with POST; GET and DELETE need a session's Mcp-Session-Id. {}",
+                exchange.settings.directions()
+            );
+            let mut response = response::refuse(StatusCode::METHOD_NOT_ALLOWED, message);
+            let allowed =
+                if has_session() && is_handshake() { "GET, POST, DELETE" } else { "POST" };
+            response.headers_mut().insert(header::ALLOW, HeaderValue::from_static(allowed));
+            Err(response)
+        }
+    };
+    answer.unwrap_or_else(|refusal| refusal)
+}
+
+/// A POST of Streamable HTTP, in either era.
+async fn post(exchange: Exchange<'_>, body: impl Body) -> Answer {
+    let server = exchange.server();
+    let accept = Accept::of(&exchange.request.headers)?;
+    let named = exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse);
+    let (bytes, room) = read::body(&exchange, body, named).await?;
+    let incoming = server.parse(&bytes, named).map_err(response::refusal)?;
+    let id = incoming.request().and_then(|request| request.id.clone());
+    let outlet = Outlet { server, accept, id, revision: named };
+
+    let is_per_request = named.map(Revision::era) == Some(Era::PerRequest)
+        || incoming.era(exchange.request.headers.contains_key(SESSION_ID)) == Era::PerRequest;
+    if is_per_request {
+        let handled = stateless::dispatch(exchange, incoming, room, &outlet)?;
+        drop(bytes);
+        Ok(stateless::respond(handled, outlet).await)
+    } else {
+        let started = sessions::dispatch(exchange, incoming, room, &outlet)?;
+        drop(bytes);
+        Ok(sessions::respond(started, outlet).await)
+    }
+}

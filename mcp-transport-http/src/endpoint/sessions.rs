@@ -1,0 +1,178 @@
+//! Streamable HTTP of 2025: a handshake, a session id, and streams that can be resumed.
+
+use http::{HeaderValue, StatusCode};
+use mcp_server::{
+    Caller, Era, Revision, RpcError, Server, Transport,
+    transport::{Call, Event, Feed, Handled, Incoming, Peer, Permit, Resumed, Session},
+    types::{encode, jsonrpc::Id},
+};
+
+use super::{Answer, Exchange, LAST_EVENT_ID, SESSION_ID, accept::Accept, outlet::Outlet};
+use crate::{
+    response::{self, Response},
+    settings::Generation,
+};
+
+/// How long a client waits before it resumes a stream.
+const RETRY_MILLISECONDS: u32 = 1000;
+
+/// A message that has been dispatched, with what its answer still needs.
+pub(super) struct Started {
+    handled: Handled,
+    session: Option<Session>,
+    /// The caller without its extensions, which the handler has.
+    owner: Caller,
+}
+
+fn session(exchange: &Exchange<'_>, request: Option<&Id>) -> Result<Option<Session>, Response> {
+    exchange.require(Generation::Streamable2025, StatusCode::BAD_REQUEST, request)?;
+    let named = exchange.named_revision(request)?;
+    let unknown = || {
+        let error = RpcError::invalid_request(
+            "this session is unknown, expired or deleted; start a new one with `initialize`",
+        );
+        response::error(StatusCode::NOT_FOUND, named, request, &error)
+    };
+    exchange
+        .header(&SESSION_ID)
+        .map(|id| exchange.server().session(id, &exchange.caller).ok_or_else(unknown))
+        .transpose()
+}
+
+pub(super) fn dispatch(
+    exchange: Exchange<'_>,
+    incoming: Incoming<'_>,
+    room: Option<Permit>,
+    outlet: &Outlet<'_>,
+) -> Result<Started, Response> {
+    let (server, id) = (exchange.server(), outlet.id.as_ref());
+    let handshake = incoming.request().filter(|request| request.method == "initialize");
+    if !exchange.settings.serves(Generation::Streamable2025)
+        && exchange.settings.serves(Generation::Streamable2026)
+    {
+        let requested =
+            handshake.and_then(|request| request.params.get("protocolVersion")?.as_str());
+        let mut error =
+            encode::unsupported_version(requested.unwrap_or(Revision::LATEST_HANDSHAKE.as_str()));
+        error.message = format!(
+            "{} is switched off. {}",
+            Generation::Streamable2025.name(),
+            exchange.settings.directions()
+        );
+        return Err(response::error(StatusCode::BAD_REQUEST, None, id, &error));
+    }
+    // A client that starts over may still send its old id.
+    let session = if handshake.is_some() {
+        exchange.require(Generation::Streamable2025, StatusCode::METHOD_NOT_ALLOWED, id)?;
+        None
+    } else {
+        session(&exchange, id)?
+    };
+    if session.is_none() && !incoming.expects_reply() {
+        let message = "this message has no session: start with `initialize` and send its Mcp-Session-Id header, or speak 2026-07-28 with `_meta` and the MCP-Protocol-Version header";
+        return Err(response::refuse(StatusCode::BAD_REQUEST, message));
+    }
+    let mut owner = Caller::new(Transport::StreamableHttp);
+    owner.principal.clone_from(&exchange.caller.principal);
+    let mut peer = Peer::new(exchange.caller, session.as_ref());
+    (peer.era, peer.can_stream, peer.room) = (Some(Era::Handshake), outlet.accept.events, room);
+    Ok(Started { handled: server.dispatch(incoming, peer), session, owner })
+}
+
+pub(super) async fn respond(
+    Started { handled, session, owner }: Started,
+    outlet: Outlet<'_>,
+) -> Response {
+    let (call, session) = match (handled, session) {
+        (Handled::Call(call), Some(session)) => (call, session),
+        (Handled::Reply(mut reply), _) => {
+            let id = reply.session.take().map(|session| outlet.server.session_id(&session, &owner));
+            let mut response = outlet.reply(reply);
+            response.headers_mut().extend(
+                id.and_then(|id| HeaderValue::try_from(id).ok()).map(|id| (SESSION_ID, id)),
+            );
+            return response;
+        }
+        _ => return response::empty(StatusCode::ACCEPTED),
+    };
+    let mut attended =
+        Attended { call: Some(call), server: outlet.server, session: &session, owner: &owner };
+    let first = match &mut attended.call {
+        Some(call) => outlet.first_event(call).await,
+        None => None,
+    };
+    match (first, attended.call.take()) {
+        (Some(Some(Event::Reply(reply))), _) => outlet.reply(reply),
+        (Some(None), _) | (_, None) if outlet.accept.events => {
+            response::events(String::new(), futures_util::stream::empty())
+        }
+        (Some(None), _) | (_, None) => response::empty(StatusCode::ACCEPTED),
+        (message, Some(mut call)) => {
+            message.flatten().into_iter().for_each(|message| call.put_back(message));
+            stream(outlet.server.detach(call, &session, &owner), &session)
+        }
+    }
+}
+
+/// A call whose client is waiting. A disconnect drops this, and in this era that is no cancellation.
+struct Attended<'a> {
+    call: Option<Call>,
+    server: &'a Server,
+    session: &'a Session,
+    owner: &'a Caller,
+}
+
+impl Drop for Attended<'_> {
+    fn drop(&mut self) {
+        if let Some(call) = self.call.take() {
+            drop(self.server.detach(call, self.session, self.owner));
+        }
+    }
+}
+
+/// Earlier clients take an event without data for a broken message, so only 2025-11-25 is primed.
+fn stream(feed: Feed, session: &Session) -> Response {
+    let start = feed.start_id().filter(|_| session.revision() >= Revision::V2025_11_25);
+    let priming = start.map(|id| format!("id: {id}\nretry: {RETRY_MILLISECONDS}\ndata: \n\n"));
+    response::feed(priming.unwrap_or_default(), feed)
+}
+
+fn required_session(exchange: &Exchange<'_>) -> Result<Session, Response> {
+    session(exchange, None)?.ok_or_else(|| {
+        response::refuse(StatusCode::BAD_REQUEST, "the Mcp-Session-Id header is missing")
+    })
+}
+
+pub(super) async fn get(exchange: Exchange<'_>) -> Answer {
+    let (server, caller, session) =
+        (exchange.server(), &exchange.caller, required_session(&exchange)?);
+    Accept::of(&exchange.request.headers)?.require_events()?;
+    let Some(last) = exchange.header(&LAST_EVENT_ID).filter(|id| !id.is_empty()) else {
+        return Ok(stream(
+            server.open_changes(&session, caller).map_err(response::refusal)?,
+            &session,
+        ));
+    };
+    match server.resume(last, &session, caller).await.map_err(response::refusal)? {
+        Resumed::Feed(feed) => Ok(stream(feed, &session)),
+        // This is how server-sent events say "do not reconnect".
+        Resumed::Finished => Ok(response::empty(StatusCode::NO_CONTENT)),
+        Resumed::Lost => Err(response::refuse(
+            StatusCode::BAD_REQUEST,
+            "the stream of this Last-Event-ID cannot be resumed: it is unknown, expired, or on another replica without a shared store",
+        )),
+    }
+}
+
+pub(super) async fn delete(exchange: Exchange<'_>) -> Answer {
+    let session = required_session(&exchange)?;
+    match exchange.server().end_session(&session, &exchange.caller).await {
+        Ok(()) => Ok(response::empty(StatusCode::OK)),
+        Err(error) => Err(response::retry_later(response::error(
+            StatusCode::SERVICE_UNAVAILABLE,
+            Some(session.revision()),
+            None,
+            &error,
+        ))),
+    }
+}

@@ -1,0 +1,94 @@
+//! HTTP+SSE of 2024: one event stream carries all answers, and messages come by POST.
+
+use http::{StatusCode, request::Parts};
+use http_body::Body;
+use mcp_server::{
+    Revision, RpcError, Transport, code,
+    transport::{Handled, LineError, Peer, Session, Status},
+};
+
+use super::{Answer, Exchange, LAST_EVENT_ID, PROTOCOL_VERSION, accept::Accept, read};
+use crate::{response, settings::Generation};
+
+const ADDRESS_KEY: &str = "sessionId=";
+
+fn query(request: &Parts) -> impl DoubleEndedIterator<Item = &str> {
+    request.uri.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
+}
+
+/// The stream that a POST is for.
+pub(super) fn address(request: &Parts) -> Option<&str> {
+    query(request).rev().find_map(|pair| pair.strip_prefix(ADDRESS_KEY))
+}
+
+pub(super) fn open(mut exchange: Exchange<'_>) -> Answer {
+    exchange.require(Generation::Sse, StatusCode::GONE, None)?;
+    Accept::of(&exchange.request.headers)?.require_events()?;
+    exchange.caller.transport = Transport::HttpSse;
+    let (server, caller) = (exchange.server(), &exchange.caller);
+
+    // A client that reconnects does not shake hands again, so each event's id is its session's.
+    let restored = exchange.header(&LAST_EVENT_ID).and_then(|id| server.session(id, caller));
+    let named = exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse);
+    let session =
+        restored.unwrap_or_else(|| Session::assumed(named.unwrap_or(Revision::V2024_11_05)));
+    let (address, feed) = server.open_line(&session, caller).map_err(response::refusal)?;
+
+    // A reference of only a query keeps whatever path the client used, under any proxy.
+    let kept: String = query(exchange.request)
+        .filter(|pair| !pair.starts_with(ADDRESS_KEY))
+        .flat_map(|pair| [pair, "&"])
+        .collect();
+    let id = feed.start_id().map(|id| format!("id: {id}\n")).unwrap_or_default();
+    Ok(response::feed(
+        format!("event: endpoint\n{id}data: ?{kept}{ADDRESS_KEY}{address}\n\n"),
+        feed,
+    ))
+}
+
+pub(super) async fn post(mut exchange: Exchange<'_>, address: &str, body: impl Body) -> Answer {
+    exchange.require(Generation::Sse, StatusCode::GONE, None)?;
+    exchange.caller.transport = Transport::HttpSse;
+    let (server, named) =
+        (exchange.server(), exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse));
+    let (bytes, room) = read::body(&exchange, body, named).await?;
+    let line = server.line(address, &exchange.caller).await.map_err(|error| match error {
+        LineError::Store(error) => response::retry_later(response::error(StatusCode::SERVICE_UNAVAILABLE, None, None, &error)),
+        LineError::Elsewhere => response::refuse(
+            StatusCode::NOT_FOUND,
+            "this stream belongs to another replica or an earlier run; open a new one. Replicas need a shared store (MCP_REDIS_URL) or sticky routing",
+        ),
+        _ => response::refuse(StatusCode::NOT_FOUND, "this stream is unknown or has closed; open a new one"),
+    })?;
+    let mut session = line.session().clone();
+    let incoming = server.parse(&bytes, Some(session.revision())).map_err(response::refusal)?;
+    if line.is_closing() && incoming.expects_reply() {
+        let (id, error) = (
+            incoming.request().and_then(|request| request.id.as_ref()),
+            RpcError::new(
+                code::OVERLOADED,
+                "the server of this stream is shutting down; open a new one",
+            ),
+        );
+        return Err(response::retry_later(response::error(
+            StatusCode::SERVICE_UNAVAILABLE,
+            Some(session.revision()),
+            id,
+            &error,
+        )));
+    }
+    // A stream that was opened without the header learns the revision from its messages.
+    session.assume(named);
+    let mut peer = Peer::new(exchange.caller, Some(&session));
+    peer.room = room;
+    match server.dispatch(incoming, peer) {
+        // A challenge is a matter of HTTP, so it cannot go down the stream.
+        Handled::Reply(reply) if matches!(reply.status, Status::Forbidden(_)) => {
+            Err(response::refusal(reply))
+        }
+        handled => {
+            line.deliver(handled);
+            Ok(response::empty(StatusCode::ACCEPTED))
+        }
+    }
+}

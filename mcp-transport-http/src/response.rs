@@ -1,0 +1,117 @@
+//! Responses. Every refusal has a JSON-RPC error as its body.
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use http::{
+    HeaderName, HeaderValue, StatusCode,
+    header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER},
+};
+use mcp_server::{
+    Revision, RpcError, code,
+    transport::{Feed, FeedEvent, Permit, Reply, Status},
+    types::jsonrpc::Id,
+};
+
+use crate::body::{ResponseBody, SseEvent};
+
+pub(crate) type Response = http::Response<ResponseBody>;
+
+/// The scopes that a refused request needed, for the challenge that authorization adds.
+#[derive(Clone)]
+pub(crate) struct NeededScopes(pub Vec<String>);
+
+pub(crate) fn empty(status: StatusCode) -> Response {
+    let mut response = Response::new(ResponseBody::whole(Bytes::new()));
+    *response.status_mut() = status;
+    response
+}
+
+pub(crate) fn json(status: StatusCode, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(ResponseBody::whole(body));
+    *response.status_mut() = status;
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+    response
+}
+
+pub(crate) fn error(
+    status: StatusCode,
+    revision: Option<Revision>,
+    id: Option<&Id>,
+    error: &RpcError,
+) -> Response {
+    json(status, Reply::error(revision, id, error).body)
+}
+
+/// Refuses a request for what its method, path or headers say, before its body is read.
+pub(crate) fn refuse(status: StatusCode, message: impl Into<String>) -> Response {
+    error(status, Some(Revision::LATEST), None, &RpcError::invalid_request(message))
+}
+
+pub(crate) fn forbidden(message: String) -> Response {
+    error(
+        StatusCode::FORBIDDEN,
+        Some(Revision::LATEST),
+        None,
+        &RpcError::new(code::FORBIDDEN, message),
+    )
+}
+
+pub(crate) fn retry_later(mut response: Response) -> Response {
+    response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+    response
+}
+
+/// Bytes that hold their share of a limit until they are written.
+pub(crate) fn held(bytes: Vec<u8>, room: Option<Permit>) -> Bytes {
+    struct Held(Vec<u8>, #[expect(dead_code, reason = "it acts by being dropped")] Permit);
+    impl AsRef<[u8]> for Held {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    match room {
+        Some(room) => Bytes::from_owner(Held(bytes, room)),
+        None => bytes.into(),
+    }
+}
+
+pub(crate) fn reply(reply: Reply, room: Option<Permit>) -> Response {
+    let body = held(reply.body, room);
+    match reply.status {
+        Status::Ok => json(StatusCode::OK, body),
+        Status::NotFound => json(StatusCode::NOT_FOUND, body),
+        Status::TooLarge => json(StatusCode::PAYLOAD_TOO_LARGE, body),
+        Status::Overloaded => retry_later(json(StatusCode::TOO_MANY_REQUESTS, body)),
+        Status::Forbidden(scopes) => {
+            let mut response = json(StatusCode::FORBIDDEN, body);
+            response.extensions_mut().insert(NeededScopes(scopes));
+            response
+        }
+        _ => json(StatusCode::BAD_REQUEST, body),
+    }
+}
+
+pub(crate) fn refusal(refusal: Reply) -> Response {
+    reply(refusal, None)
+}
+
+pub(crate) fn events(
+    preamble: String,
+    events: impl Stream<Item = SseEvent> + Send + 'static,
+) -> Response {
+    let mut response = Response::new(ResponseBody::events(preamble, events.boxed()));
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("text/event-stream") });
+    headers.insert(CACHE_CONTROL, const { HeaderValue::from_static("no-cache, no-transform") });
+    headers.insert(
+        HeaderName::from_static("x-accel-buffering"),
+        const { HeaderValue::from_static("no") },
+    );
+    response
+}
+
+pub(crate) fn feed(preamble: String, feed: Feed) -> Response {
+    events(preamble, feed.map(|FeedEvent { id, message, .. }| SseEvent { id, data: message }))
+}

@@ -1,0 +1,59 @@
+//! What is served, and where.
+
+use mcp_server::Server;
+
+/// A generation of MCP's HTTP transport.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Generation {
+    /// HTTP+SSE, from 2024-11-05.
+    Sse,
+    /// Streamable HTTP with a handshake and sessions, from 2025-03-26 to 2025-11-25.
+    Streamable2025,
+    /// Streamable HTTP without either, from 2026-07-28.
+    Streamable2026,
+}
+
+impl Generation {
+    const ALL: [Self; 3] = [Self::Streamable2026, Self::Streamable2025, Self::Sse];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Sse => "HTTP+SSE",
+            Self::Streamable2025 => "Streamable HTTP with `initialize` (2025)",
+            Self::Streamable2026 => "Streamable HTTP (2026-07-28)",
+        }
+    }
+}
+
+pub(crate) struct Settings {
+    pub server: Server,
+    /// Paths are kept without a slash at the end, so the root is empty.
+    pub mcp_path: String,
+    pub sse_path: String,
+    pub health_path: Option<String>,
+    pub switched_off: Vec<Generation>,
+}
+
+impl Settings {
+    pub fn serves(&self, generation: Generation) -> bool {
+        !self.switched_off.contains(&generation)
+    }
+
+    pub fn path(&self, generation: Generation) -> &str {
+        let path = if generation == Generation::Sse { &self.sse_path } else { &self.mcp_path };
+        if path.is_empty() { "/" } else { path }
+    }
+
+    pub fn generations(&self) -> impl Iterator<Item = Generation> {
+        Generation::ALL.into_iter().filter(|generation| self.serves(*generation))
+    }
+
+    /// A sentence for a client that has come to the wrong place.
+    pub fn directions(&self) -> String {
+        let served = self
+            .generations()
+            .map(|generation| format!("{} at {}", generation.name(), self.path(generation)));
+        format!("This server speaks {}.", served.collect::<Vec<_>>().join(", and "))
+    }
+}
