@@ -61,7 +61,7 @@ fn value<'a>(
     Ok(match first {
         Peek::Null => tokens.known_null().map(|()| Node::Null)?,
         Peek::True | Peek::False => Node::Bool(tokens.known_bool(first)?),
-        Peek::String => Node::String(keep(text, tokens.known_bytes()?)?),
+        Peek::String => Node::String(keep(text, tokens.known_str()?)),
         Peek::Array | Peek::Object if depth_left == 0 => return Err(ParseError::TooDeep),
         Peek::Array => {
             let mut items = Vec::new();
@@ -74,25 +74,26 @@ fn value<'a>(
         }
         Peek::Object => {
             let mut members = Vec::new();
-            let mut next = tokens.next_object_bytes()?;
+            let mut next = tokens.known_object()?;
             while let Some(key) = next {
-                let key = keep(text, key)?;
+                let key = keep(text, key);
                 let first = tokens.peek()?;
                 members.push((key, value(text, tokens, first, depth_left - 1)?));
-                next = tokens.next_key_bytes()?;
+                next = tokens.next_key()?;
             }
             Node::Object(members)
         }
-        _ => Node::Number(keep(text, tokens.known_number_bytes(first)?)?),
+        _ => {
+            let length = tokens.known_number_bytes(first)?.len();
+            Node::Number(text[tokens.current_index() - length..][..length].into())
+        }
     })
 }
 
 /// Borrows a token that lies in `text`, and copies one that the tokenizer had to unescape.
 #[inline]
-fn keep<'a>(text: &'a str, token: &[u8]) -> Result<Cow<'a, str>, ParseError> {
+fn keep<'a>(text: &'a str, token: &str) -> Cow<'a, str> {
     let start = token.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
-    match text.get(start..start.wrapping_add(token.len())) {
-        Some(borrowed) => Ok(Cow::Borrowed(borrowed)),
-        None => Ok(Cow::Owned(utf8(token)?.to_owned())),
-    }
+    let borrowed = text.get(start..start.wrapping_add(token.len()));
+    borrowed.map_or_else(|| Cow::Owned(token.to_owned()), Cow::Borrowed)
 }
