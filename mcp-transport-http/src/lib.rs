@@ -32,6 +32,8 @@ mod body;
 mod builder;
 mod endpoint;
 mod guard;
+#[cfg(doctest)]
+mod manual;
 mod response;
 mod serve;
 mod service;
