@@ -1,7 +1,9 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod clients;
 mod codegen;
+mod conformance;
 mod process;
 mod spec_check;
 
@@ -12,6 +14,8 @@ use clap::Parser;
 enum Task {
     Codegen(codegen::Codegen),
     SpecCheck(spec_check::SpecCheck),
+    /// Run the official conformance suite against the `conformance` example.
+    Conformance,
     /// Compare our speed, memory and build cost with other libraries.
     Bench(bench::Options),
 }
@@ -20,6 +24,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Codegen(task) => task.run(),
         Task::SpecCheck(task) => task.run(),
+        Task::Conformance => conformance::run(),
         Task::Bench(options) => bench::run(&options),
     }
 }

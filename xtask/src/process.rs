@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::ops::{Deref, DerefMut};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -23,6 +23,16 @@ pub fn cargo() -> Command {
     command
 }
 
+/// Runs `cargo build` with these arguments, and returns the last program that it built.
+pub fn build(cargo: &mut Command, arguments: &[&str]) -> Result<PathBuf> {
+    let build = ["build", "--quiet", "--message-format=json-render-diagnostics"];
+    let messages = output(cargo.args(build).args(arguments))?;
+    let program = messages.lines().rev().find_map(|line| {
+        Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into())
+    });
+    program.with_context(|| format!("{cargo:?} built no program"))
+}
+
 /// Runs a command to its end, with its output on our terminal.
 pub fn run(command: &mut Command) -> Result<()> {
     output(command.stdout(Stdio::inherit())).map(drop)
@@ -39,6 +49,14 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(text)
 }
 
+/// Makes a directory, and removes what an earlier run left in it.
+pub fn empty_directory(path: &Path) -> Result<()> {
+    if path.exists() {
+        std::fs::remove_dir_all(path)?;
+    }
+    Ok(std::fs::create_dir_all(path)?)
+}
+
 /// A loopback address whose port was free a moment ago.
 pub fn free_address() -> Result<SocketAddr> {
     Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?)
@@ -52,6 +70,14 @@ impl Running {
     pub fn spawn(command: &mut Command) -> Result<Self> {
         let child = command.spawn();
         child.map(Self).with_context(|| format!("cannot start {command:?}"))
+    }
+
+    /// Starts a server that takes its address as its last argument, on a free port.
+    pub fn serve(command: &mut Command) -> Result<(Self, SocketAddr)> {
+        let address = free_address()?;
+        let mut server = Self::spawn(command.arg(address.to_string()))?;
+        server.wait_for_port(address)?;
+        Ok((server, address))
     }
 
     /// Waits until the process accepts connections at `address`.
