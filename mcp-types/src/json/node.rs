@@ -17,6 +17,8 @@ pub type Member<'a> = (Cow<'a, str>, Node<'a>);
 /// # Ok::<(), mcp_types::json::ParseError>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+// With a one-byte tag, every move of a node is a slow unaligned copy.
+#[repr(u64)]
 pub enum Node<'a> {
     /// `null`.
     #[default]

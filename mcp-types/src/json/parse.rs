@@ -6,6 +6,11 @@ use jiter::{Jiter, JiterError, Peek};
 
 use super::Node;
 
+const LONG_TEXT: usize = 8 * 1024;
+const USUAL_LENGTH: usize = 4;
+
+type Parsed = Result<(), ParseError>;
+
 /// Why bytes are not a [`Node`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -37,57 +42,75 @@ impl From<JiterError> for ParseError {
 impl<'a> Node<'a> {
     /// Reads one JSON value with at most `max_depth` levels of arrays and objects.
     pub fn parse(bytes: &'a [u8], max_depth: usize) -> Result<Self, ParseError> {
-        let text = utf8(bytes)?;
+        let text = simdutf8::basic::from_utf8(bytes)
+            .map_err(|error| ParseError::Syntax(error.to_string()))?;
         // Windows tools put a byte order mark in front of UTF-8.
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let mut tokens = Jiter::new(text.as_bytes());
-        let first = tokens.peek()?;
-        let node = value(text, &mut tokens, first, max_depth)?;
-        tokens.finish()?;
+        // Room to unescape a long string in, which is touched only if one needs it.
+        let scratch = Vec::with_capacity(if text.len() > LONG_TEXT { text.len() + 64 } else { 0 });
+        let mut reader = Reader { text, tokens: Jiter::with_tape(text.as_bytes(), scratch) };
+        let (first, mut node) = (reader.tokens.peek()?, Self::Null);
+        reader.fill(&mut node, first, max_depth)?;
+        reader.tokens.finish()?;
         Ok(node)
     }
 }
 
-fn utf8(bytes: &[u8]) -> Result<&str, ParseError> {
-    simdutf8::basic::from_utf8(bytes).map_err(|error| ParseError::Syntax(error.to_string()))
+struct Reader<'a> {
+    text: &'a str,
+    tokens: Jiter<'a>,
 }
 
-fn value<'a>(
-    text: &'a str,
-    tokens: &mut Jiter<'a>,
-    first: Peek,
-    depth_left: usize,
-) -> Result<Node<'a>, ParseError> {
-    Ok(match first {
-        Peek::Null => tokens.known_null().map(|()| Node::Null)?,
-        Peek::True | Peek::False => Node::Bool(tokens.known_bool(first)?),
-        Peek::String => Node::String(keep(text, tokens.known_str()?)),
-        Peek::Array | Peek::Object if depth_left == 0 => return Err(ParseError::TooDeep),
-        Peek::Array => {
-            let mut items = Vec::new();
-            let mut next = tokens.known_array()?;
-            while let Some(first) = next {
-                items.push(value(text, tokens, first, depth_left - 1)?);
-                next = tokens.array_step()?;
+/// Each value is written where it will stay. Returning it and moving it there took twice as long.
+impl<'a> Reader<'a> {
+    #[inline(always)]
+    fn fill(&mut self, place: &mut Node<'a>, first: Peek, depth_left: usize) -> Parsed {
+        let node = match first {
+            Peek::String => Node::String(keep(self.text, self.tokens.known_str()?)),
+            Peek::Array | Peek::Object if depth_left == 0 => return Err(ParseError::TooDeep),
+            Peek::Array => return self.fill_array(place, depth_left - 1),
+            Peek::Object => return self.fill_object(place, depth_left - 1),
+            Peek::Null => self.tokens.known_null().map(|()| Node::Null)?,
+            Peek::True | Peek::False => Node::Bool(self.tokens.known_bool(first)?),
+            _ => {
+                let length = self.tokens.known_number_bytes(first)?.len();
+                let end = self.tokens.current_index();
+                Node::Number(self.text[end - length..end].into())
             }
-            Node::Array(items)
+        };
+        settle(place, node);
+        Ok(())
+    }
+
+    fn fill_array(&mut self, place: &mut Node<'a>, depth_left: usize) -> Parsed {
+        let mut next = self.tokens.known_array()?;
+        let mut items = Vec::with_capacity(if next.is_some() { USUAL_LENGTH } else { 0 });
+        while let Some(first) = next {
+            self.fill(items.push_mut(Node::Null), first, depth_left)?;
+            next = self.tokens.array_step()?;
         }
-        Peek::Object => {
-            let mut members = Vec::new();
-            let mut next = tokens.known_object()?;
-            while let Some(key) = next {
-                let key = keep(text, key);
-                let first = tokens.peek()?;
-                members.push((key, value(text, tokens, first, depth_left - 1)?));
-                next = tokens.next_key()?;
-            }
-            Node::Object(members)
+        settle(place, Node::Array(items));
+        Ok(())
+    }
+
+    fn fill_object(&mut self, place: &mut Node<'a>, depth_left: usize) -> Parsed {
+        let mut next = self.tokens.known_object()?;
+        let mut members = Vec::with_capacity(if next.is_some() { USUAL_LENGTH } else { 0 });
+        while let Some(key) = next {
+            let (_, value) = members.push_mut((keep(self.text, key), Node::Null));
+            let first = self.tokens.peek()?;
+            self.fill(value, first, depth_left)?;
+            next = self.tokens.next_key()?;
         }
-        _ => {
-            let length = tokens.known_number_bytes(first)?.len();
-            Node::Number(text[tokens.current_index() - length..][..length].into())
-        }
-    })
+        settle(place, Node::Object(members));
+        Ok(())
+    }
+}
+
+/// Puts a value in place of a `null`, which needs no dropping.
+#[inline(always)]
+fn settle<'a>(place: &mut Node<'a>, node: Node<'a>) {
+    std::mem::forget(std::mem::replace(place, node));
 }
 
 /// Borrows a token that lies in `text`, and copies one that the tokenizer had to unescape.
