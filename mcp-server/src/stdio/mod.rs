@@ -23,6 +23,8 @@ use crate::{
 
 /// With this much unwritten, no more is read and no handler is polled.
 const MOST_UNWRITTEN_BYTES: usize = 4 << 20;
+/// How many lines share one write. With more, the client would sit idle until all are served.
+const LINES_PER_WRITE: usize = 24;
 
 /// Serves the process that started this one, until it closes standard input.
 ///
@@ -108,9 +110,10 @@ impl Pump {
         }
     }
 
-    /// Serves all the lines that have been read, so that their answers go out in one write.
-    /// It returns false if it stopped for lack of room.
+    /// Serves lines that have been read, so that their answers go out in one write. It returns
+    /// whether it has run out of them.
     fn serve_lines(&mut self, task: &mut Context<'_>) -> bool {
+        let mut served = 0;
         while self.unwritten.len() < MOST_UNWRITTEN_BYTES && self.stage != Stage::Finished {
             match self.connection.poll_next_unpin(task) {
                 Poll::Ready(Some(message)) => {
@@ -118,9 +121,11 @@ impl Pump {
                     self.unwritten.extend_from_slice(b"\n");
                 }
                 Poll::Ready(None) => self.stage = Stage::Finished,
+                Poll::Pending if served == LINES_PER_WRITE => break,
                 Poll::Pending => {
                     if let Some(line) = self.lines.next() {
                         self.connection.receive(line);
+                        served += 1;
                     } else if self.lines.has_ended && self.stage == Stage::Reading {
                         self.stage = Stage::Finishing;
                         self.connection.close();

@@ -120,7 +120,12 @@ impl Stream for Connection {
         {
             return Poll::Ready(Some(message.into()));
         }
-        match self.calls.poll_next_unpin(task) {
+        let next = if self.calls.is_empty() {
+            Poll::Ready(None)
+        } else {
+            self.calls.poll_next_unpin(task)
+        };
+        match next {
             Poll::Ready(Some(event)) => Poll::Ready(Some(event.into_message())),
             Poll::Ready(None) if self.is_closed => Poll::Ready(None),
             _ => Poll::Pending,

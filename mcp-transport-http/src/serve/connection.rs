@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, io::Write, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use hyper::{Request, body::Incoming, service::service_fn};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
@@ -10,7 +11,7 @@ use hyper_util::{
 use mcp_server::{Limits, Revision, RpcError, code, transport::Reply};
 use tokio::{net::TcpStream, sync::watch, time::sleep};
 
-use super::watched::{Activity, Watchdog, WatchedBody, WatchedStream};
+use super::watched::{Activity, Busy, WatchedBody, WatchedStream, until_stalled};
 use crate::service::HttpService;
 
 /// How long a connection that is idle at shutdown may still bring the request that is on its way.
@@ -20,7 +21,7 @@ pub(super) fn protocols(limits: &Limits) -> Builder<TokioExecutor> {
     /// Bounds the head of a request, and what is read at once.
     const BUFFER_BYTES: usize = 256 * 1024;
     let mut builder = Builder::new(TokioExecutor::new());
-    // The watchdog keeps the deadlines, without a timer for each request.
+    // `until_stalled` keeps the deadlines, without a timer for each request.
     builder.http1().header_read_timeout(None).max_buf_size(BUFFER_BYTES);
     builder
         .http2()
@@ -58,10 +59,8 @@ pub(super) async fn serve(
     // Without this, an event that follows the headers waits 40 ms for an acknowledgement.
     drop(stream.set_nodelay(true));
     let shared = Arc::new((service, Activity::default()));
-    let mut watchdog = Watchdog::new(shared.0.settings().server.current_limits());
     let respond = service_fn(|request: Request<Incoming>| {
-        let (busy, (mut request, body)) =
-            (super::watched::Busy::new(&shared), request.into_parts());
+        let (busy, (mut request, body)) = (Busy::new(&shared), request.into_parts());
         Box::pin(async move {
             let response = busy.service().respond(&mut request, body, Some(peer.ip())).await;
             Ok::<_, Infallible>(response.map(|body| WatchedBody { body, _busy: busy }))
@@ -70,20 +69,27 @@ pub(super) async fn serve(
     let stream = TokioIo::new(WatchedStream { stream, shared: Arc::clone(&shared) });
     let mut connection = pin!(protocols.serve_connection(stream, respond));
 
-    let activity = &shared.1;
-    let mut stalled = pin!(watchdog.until_stalled(activity));
-    let last_call = async {
-        drop(draining.wait_for(|is_draining| *is_draining).await);
+    let (limits, activity) = (shared.0.settings().server.current_limits(), &shared.1);
+    let trouble = async {
+        tokio::select! {
+            () = until_stalled(activity, limits) => return false,
+            _ = draining.wait_for(|is_draining| *is_draining) => {}
+        }
         sleep(LAST_CALL).await;
+        true
     };
-    tokio::select! {
+    // This polls it only when it is woken. Each poll takes a lock that all connections share.
+    let mut trouble = FuturesUnordered::from_iter([trouble]);
+    let is_draining = tokio::select! {
         biased;
-        _ = connection.as_mut() => return,
-        () = &mut stalled => return,
-        () = last_call => connection.as_mut().graceful_shutdown(),
-    }
-    tokio::select! {
-        _ = connection => {}
-        () = stalled => {}
+        _ = connection.as_mut() => false,
+        is_draining = trouble.next() => is_draining == Some(true),
+    };
+    if is_draining {
+        connection.as_mut().graceful_shutdown();
+        tokio::select! {
+            _ = connection => {}
+            () = until_stalled(activity, limits) => {}
+        }
     }
 }

@@ -57,34 +57,22 @@ impl Drop for Busy {
     }
 }
 
-pub(super) struct Watchdog {
-    stall_timeout: Duration,
-    idle_timeout: Duration,
-}
-
-impl Watchdog {
-    pub fn new(limits: &Limits) -> Self {
-        Self { stall_timeout: limits.stall_timeout, idle_timeout: limits.idle_timeout }
-    }
-
-    /// Ends when the connection has waited too long for a request, or for its client to read.
-    pub async fn until_stalled(&mut self, activity: &Activity) {
-        const LOOKS_PER_TIMEOUT: u32 = 4;
-        let (mut request, mut write) =
-            (((0, 0, false), Instant::now()), ((0, false), Instant::now()));
-        loop {
-            sleep(self.stall_timeout.min(self.idle_timeout) / LOOKS_PER_TIMEOUT).await;
-            let (begun, ended) = (activity.begun.load(Relaxed), activity.ended.load(Relaxed));
-            let (is_at_rest, is_blocked) =
-                (activity.is_at_rest.load(Relaxed), activity.is_write_blocked.load(Relaxed));
-            let waited = unchanged_for(&mut request, (begun, ended, is_at_rest));
-            let stuck = unchanged_for(&mut write, (activity.writes.load(Relaxed), is_blocked));
-            let patience = if is_at_rest { self.idle_timeout } else { self.stall_timeout };
-            if (is_blocked && stuck >= self.stall_timeout)
-                || (!is_blocked && begun == ended && waited >= patience)
-            {
-                return;
-            }
+/// Ends when the connection has waited too long for a request, or for its client to read.
+pub(super) async fn until_stalled(activity: &Activity, limits: &Limits) {
+    const LOOKS_PER_TIMEOUT: u32 = 4;
+    let (mut request, mut write) = (((0, 0, false), Instant::now()), ((0, false), Instant::now()));
+    loop {
+        sleep(limits.stall_timeout.min(limits.idle_timeout) / LOOKS_PER_TIMEOUT).await;
+        let (begun, ended) = (activity.begun.load(Relaxed), activity.ended.load(Relaxed));
+        let (is_at_rest, is_blocked) =
+            (activity.is_at_rest.load(Relaxed), activity.is_write_blocked.load(Relaxed));
+        let waited = unchanged_for(&mut request, (begun, ended, is_at_rest));
+        let stuck = unchanged_for(&mut write, (activity.writes.load(Relaxed), is_blocked));
+        let patience = if is_at_rest { limits.idle_timeout } else { limits.stall_timeout };
+        if (is_blocked && stuck >= limits.stall_timeout)
+            || (!is_blocked && begun == ended && waited >= patience)
+        {
+            return;
         }
     }
 }
@@ -142,6 +130,14 @@ impl AsyncWrite for WatchedStream {
         task: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        // Joining a small response costs less than the kernel's path for several parts.
+        const SMALL_BYTES: usize = 1024;
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        if length <= SMALL_BYTES {
+            let mut joined = [0; SMALL_BYTES];
+            let length = io::Write::write_vectored(&mut &mut joined[..], parts)?;
+            return self.poll_write(task, &joined[..length]);
+        }
         let result = Pin::new(&mut self.stream).poll_write_vectored(task, parts);
         self.wrote(result)
     }
