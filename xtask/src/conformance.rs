@@ -20,8 +20,7 @@ const PLACEHOLDER: &str = "tasks-status-notifications";
 
 pub fn run() -> Result<()> {
     let node = Node::install()?;
-    let fixture =
-        process::build(&mut process::cargo(), &["--all-features", "--example=conformance"])?;
+    let fixture = process::build_example("conformance")?;
     let results = workspace_root().join("target/conformance");
     process::empty_directory(&results)?;
     let server_log = File::create(results.join("server.log"))?;

@@ -4,6 +4,8 @@ mod bench;
 mod clients;
 mod codegen;
 mod conformance;
+mod interop;
+mod package;
 mod process;
 mod spec_check;
 
@@ -16,6 +18,10 @@ enum Task {
     SpecCheck(spec_check::SpecCheck),
     /// Run the official conformance suite against the `conformance` example.
     Conformance,
+    /// Have real clients of every generation list and call tools.
+    Interop,
+    /// Package the crates, and use them from outside the checkout.
+    Package(package::Options),
     /// Compare our speed, memory and build cost with other libraries.
     Bench(bench::Options),
 }
@@ -25,6 +31,8 @@ fn main() -> anyhow::Result<()> {
         Task::Codegen(task) => task.run(),
         Task::SpecCheck(task) => task.run(),
         Task::Conformance => conformance::run(),
+        Task::Interop => interop::run(),
+        Task::Package(options) => package::run(&options),
         Task::Bench(options) => bench::run(&options),
     }
 }

@@ -33,6 +33,11 @@ pub fn build(cargo: &mut Command, arguments: &[&str]) -> Result<PathBuf> {
     program.with_context(|| format!("{cargo:?} built no program"))
 }
 
+/// A debug build of an example, with the features that the tests are built with.
+pub fn build_example(name: &str) -> Result<PathBuf> {
+    build(&mut cargo(), &["--all-features", "--example", name])
+}
+
 /// Runs a command to its end, with its output on our terminal.
 pub fn run(command: &mut Command) -> Result<()> {
     output(command.stdout(Stdio::inherit())).map(drop)
