@@ -14,7 +14,7 @@ use mcp_server::{
 
 use super::PROTOCOL_VERSION;
 
-const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+pub(super) const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
 pub(super) fn check(

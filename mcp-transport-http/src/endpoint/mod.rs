@@ -87,8 +87,9 @@ pub(crate) async fn serve(exchange: Exchange<'_>, body: impl Body, is_sse_path: 
             .is_none_or(|named| named.era() == Era::Handshake)
     };
     let answer = match exchange.request.method {
+        // A client of HTTP+SSE can negotiate 2026-07-28 too, and then names it. It mirrors no method.
         Method::POST => match sse::address(exchange.request)
-            .filter(|_| is_sse_path && !has_session() && is_handshake())
+            .filter(|_| is_sse_path && !has_session() && exchange.header(&mirror::METHOD).is_none())
         {
             Some(address) => Box::pin(sse::post(exchange, address, body)).await,
             None => post(exchange, body).await,
