@@ -8,7 +8,7 @@ use http::{
 };
 use mcp_server::{
     Revision, RpcError, code,
-    transport::{Feed, FeedEvent, Permit, Reply, Status},
+    transport::{FeedEvent, Permit, Reply, Status},
     types::jsonrpc::Id,
 };
 
@@ -112,6 +112,9 @@ pub(crate) fn events(
     response
 }
 
-pub(crate) fn feed(preamble: String, feed: Feed) -> Response {
+pub(crate) fn feed(
+    preamble: String,
+    feed: impl Stream<Item = FeedEvent> + Send + 'static,
+) -> Response {
     events(preamble, feed.map(|FeedEvent { id, message, .. }| SseEvent { id, data: message }))
 }

@@ -18,6 +18,9 @@ const SCENARIOS: [(&str, usize); 2] = [("2025-11-25", 33), ("2026-07-28", 50)];
 /// This check is a placeholder in the suite: it reports a skip without contacting the server.
 const PLACEHOLDER: &str = "tasks-status-notifications";
 
+/// This check only informs, and does not fail, when the fixture gives it nothing to test.
+const RESUMPTION: &str = "server-sse-disconnect-resume";
+
 pub fn run() -> Result<()> {
     let node = Node::install()?;
     let fixture = process::build_example("conformance")?;
@@ -70,7 +73,7 @@ fn faults_in(checks: &[Value]) -> Vec<String> {
     let mut has_verdict = false;
     for check in checks {
         match check["status"].as_str() {
-            Some("INFO") => {}
+            Some("INFO") if check["id"] != RESUMPTION => {}
             Some("SUCCESS") => has_verdict = true,
             Some("SKIPPED") if check["id"] == PLACEHOLDER => has_verdict = true,
             _ => faults

@@ -50,6 +50,9 @@ limits! {
     replay_streams: usize = 10_000,
     /// How long a disconnected stream, and a call that writes to it, wait for their client.
     resume_window: Duration = 10 * MINUTE,
+    /// How long one HTTP response carries a stream of 2025-11-25. Its client then reconnects and
+    /// resumes, so a long call outlasts a proxy that cuts long requests.
+    poll_after: Option<Duration> = None,
     /// The calls that run at once.
     concurrent_calls: usize = 10_000,
     /// How fast one caller may make calls.

@@ -12,7 +12,8 @@ use mcp_server::Server;
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
     let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:8931".into());
-    let server = Server::new("conformance", "1.0.0");
+    let server = Server::new("conformance", "1.0.0")
+        .limits(|limits| limits.poll_after = Some(tools::POLL_AFTER));
     let tools = tools::Tools { registry: server.registry() };
     let server = server
         .mount(tools)

@@ -8,6 +8,7 @@ use tokio::time::sleep;
 
 use crate::content::{embedded, image};
 
+pub const POLL_AFTER: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Tools {
@@ -78,10 +79,10 @@ impl Tools {
         }
     }
 
-    /// Take long enough for the answer to come on a stream that can be resumed.
+    /// Outlast one response, so that the answer comes on the resumed stream.
     #[tool]
     async fn test_reconnection(&self) {
-        sleep(Duration::from_secs(1)).await;
+        sleep(POLL_AFTER * 3 / 2).await;
     }
 
     /// Repeat an argument that is also an HTTP header.

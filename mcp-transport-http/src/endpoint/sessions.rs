@@ -1,11 +1,13 @@
 //! Streamable HTTP of 2025: a handshake, a session id, and streams that can be resumed.
 
+use futures_util::StreamExt;
 use http::{HeaderValue, StatusCode};
 use mcp_server::{
     Caller, Era, Revision, RpcError, Server, Transport,
     transport::{Call, Event, Feed, Handled, Incoming, Peer, Permit, Resumed, Session},
     types::{encode, jsonrpc::Id},
 };
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{Answer, Exchange, LAST_EVENT_ID, SESSION_ID, accept::Accept, outlet::Outlet};
 use crate::{
@@ -95,10 +97,16 @@ pub(super) async fn respond(
         }
         _ => return response::empty(StatusCode::ACCEPTED),
     };
+    let cutoff = cutoff(outlet.server, &session);
     let mut attended =
         Attended { call: Some(call), server: outlet.server, session: &session, owner: &owner };
     let first = match &mut attended.call {
-        Some(call) => outlet.first_event(call).await,
+        Some(call) => match cutoff.filter(|_| outlet.accept.events) {
+            Some(cutoff) => {
+                Box::pin(timeout_at(cutoff, outlet.first_event(call))).await.ok().flatten()
+            }
+            None => outlet.first_event(call).await,
+        },
         None => None,
     };
     match (first, attended.call.take()) {
@@ -109,7 +117,7 @@ pub(super) async fn respond(
         (Some(None), _) | (_, None) => response::empty(StatusCode::ACCEPTED),
         (message, Some(mut call)) => {
             message.flatten().into_iter().for_each(|message| call.put_back(message));
-            stream(outlet.server.detach(call, &session, &owner), &session)
+            stream(outlet.server.detach(call, &session, &owner), &session, cutoff)
         }
     }
 }
@@ -131,10 +139,20 @@ impl Drop for Attended<'_> {
 }
 
 /// Earlier clients take an event without data for a broken message, so only 2025-11-25 is primed.
-fn stream(feed: Feed, session: &Session) -> Response {
+fn stream(feed: Feed, session: &Session, cutoff: Option<Instant>) -> Response {
     let start = feed.start_id().filter(|_| session.revision() >= Revision::V2025_11_25);
     let priming = start.map(|id| format!("id: {id}\nretry: {RETRY_MILLISECONDS}\ndata: \n\n"));
-    response::feed(priming.unwrap_or_default(), feed)
+    let priming = priming.unwrap_or_default();
+    match cutoff {
+        Some(cutoff) => response::feed(priming, feed.take_until(sleep_until(cutoff))),
+        None => response::feed(priming, feed),
+    }
+}
+
+/// When a response that begins now leaves its stream to the next. Only a primed client comes back.
+fn cutoff(server: &Server, session: &Session) -> Option<Instant> {
+    let length = server.current_limits().poll_after?;
+    Instant::now().checked_add(length).filter(|_| session.revision() >= Revision::V2025_11_25)
 }
 
 fn required_session(exchange: &Exchange<'_>) -> Result<Session, Response> {
@@ -148,13 +166,11 @@ pub(super) async fn get(exchange: Exchange<'_>) -> Answer {
         (exchange.server(), &exchange.caller, required_session(&exchange)?);
     Accept::of(&exchange.request.headers)?.require_events()?;
     let Some(last) = exchange.header(&LAST_EVENT_ID).filter(|id| !id.is_empty()) else {
-        return Ok(stream(
-            server.open_changes(&session, caller).map_err(response::refusal)?,
-            &session,
-        ));
+        let changes = server.open_changes(&session, caller).map_err(response::refusal)?;
+        return Ok(stream(changes, &session, cutoff(server, &session)));
     };
     match server.resume(last, &session, caller).await.map_err(response::refusal)? {
-        Resumed::Feed(feed) => Ok(stream(feed, &session)),
+        Resumed::Feed(feed) => Ok(stream(feed, &session, cutoff(server, &session))),
         // This is how server-sent events say "do not reconnect".
         Resumed::Finished => Ok(response::empty(StatusCode::NO_CONTENT)),
         Resumed::Lost => Err(response::refuse(
