@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use super::{note::Note, store::Store};
 use crate::{
-    base::{error::conceal, lock, seal::digest},
+    base::{error::conceal, lock, quota::Budget, seal::digest},
     ctx::state::Settings,
 };
 
@@ -31,6 +31,7 @@ pub(crate) struct Bus {
     prefix: String,
     queue: mpsc::Sender<Addressed>,
     unsent: Mutex<Option<mpsc::Receiver<Addressed>>>,
+    subscriptions: Budget,
 }
 
 /// The error for a request that needed the store while it was down.
@@ -50,7 +51,8 @@ impl Bus {
     ) -> Self {
         let (queue, unsent) = mpsc::channel(MOST_QUEUED_NOTES);
         let prefix = format!("mcp:{FORMAT}:{server_name}:");
-        Self { store, is_shared, settings, prefix, queue, unsent: Mutex::new(Some(unsent)) }
+        let (unsent, subscriptions) = (Mutex::new(Some(unsent)), Budget::default());
+        Self { store, is_shared, settings, prefix, queue, unsent, subscriptions }
     }
 
     fn channel(&self, replica: Option<u64>) -> String {
@@ -105,9 +107,17 @@ impl Bus {
     pub async fn listen(&self) -> io::Result<impl Stream<Item = (u64, Note)> + '_> {
         let own = self.settings.instance;
         let messages = self.store.subscribe(&[self.channel(None), self.channel(Some(own))]).await?;
-        let notes =
-            messages.map(move |sealed| self.open("note", &sealed).filter(|(from, _)| *from != own));
+        let subscription = self.subscriptions.take(1, usize::MAX);
+        let notes = messages.map(move |sealed| {
+            let _held = &subscription;
+            self.open("note", &sealed).filter(|(from, _)| *from != own)
+        });
         Ok(notes.filter_map(std::future::ready))
+    }
+
+    /// Whether notes for this replica would be lost now.
+    pub fn is_deaf(&self) -> bool {
+        self.is_shared && self.subscriptions.used() == 0
     }
 
     pub async fn put(

@@ -68,6 +68,10 @@ impl Relays {
         replica: u64,
         errand: Errand,
     ) -> io::Result<Option<Relay>> {
+        // A store that has just come back takes the errand, but its answer would never arrive.
+        if bus.is_deaf() {
+            return Err(io::Error::other("this replica is not subscribed to the shared store"));
+        }
         let number = self.next.fetch_add(1, Ordering::Relaxed);
         let (sender, frames) = mpsc::channel(MOST_UNREAD_FRAMES);
         lock(&self.sent).insert(number, (0, sender));
