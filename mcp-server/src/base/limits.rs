@@ -34,6 +34,8 @@ macro_rules! limits {
 limits! {
     /// The size of one HTTP body or stdio line.
     message_bytes: usize = 16 * MIB,
+    /// The JSON values in a message, each of which takes memory however short it is.
+    message_values: usize = 1_000_000,
     /// The levels of arrays and objects in a message.
     nesting: usize = 128,
     /// The messages in a batch.

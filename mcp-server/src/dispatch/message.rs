@@ -11,7 +11,7 @@ use super::reply::{Reply, Status};
 use crate::{
     base::{
         caller::Caller,
-        limits::{reached, too_large},
+        limits::{Limits, reached, too_large},
         quota::Permit,
         session::{Session, SessionKey},
     },
@@ -149,23 +149,22 @@ impl Server {
         bytes: &'a [u8],
         revision: Option<Revision>,
     ) -> Result<Incoming<'a>, Reply> {
-        let nesting = self.current_limits().nesting;
+        let Limits { nesting, message_values, .. } = *self.current_limits();
+        let node =
+            Node::parse_within(bytes, nesting, &mut { message_values }).map_err(|error| {
+                let error = match error {
+                    ParseError::TooDeep => too_large("nesting", nesting),
+                    ParseError::TooMany => too_large("message_values", message_values),
+                    error => Error::new(code::PARSE_ERROR, error.to_string()),
+                };
+                Reply::error(revision, None, &error)
+            })?;
         let content =
-            match Node::parse(bytes, nesting) {
-                Ok(Node::Array(messages)) => Content::Batch(messages),
-                Ok(node) => Content::One(Message::from_node(node).map_err(|invalid| {
+            match node {
+                Node::Array(messages) => Content::Batch(messages),
+                node => Content::One(Message::from_node(node).map_err(|invalid| {
                     Reply::error(revision, invalid.id.as_ref(), &invalid.error)
                 })?),
-                Err(ParseError::TooDeep) => {
-                    return Err(Reply::error(revision, None, &too_large("nesting", nesting)));
-                }
-                Err(error) => {
-                    return Err(Reply::error(
-                        revision,
-                        None,
-                        &Error::new(code::PARSE_ERROR, error.to_string()),
-                    ));
-                }
             };
         Ok(Incoming { content, bytes: bytes.len() })
     }

@@ -19,6 +19,8 @@ pub enum ParseError {
     Syntax(String),
     /// Arrays and objects are nested deeper than allowed.
     TooDeep,
+    /// They hold more values than allowed.
+    TooMany,
 }
 
 impl fmt::Display for ParseError {
@@ -26,6 +28,7 @@ impl fmt::Display for ParseError {
         match self {
             Self::Syntax(reason) => write!(out, "not valid JSON: {reason}"),
             Self::TooDeep => out.write_str("nested too deeply"),
+            Self::TooMany => out.write_str("too many values"),
         }
     }
 }
@@ -42,16 +45,29 @@ impl From<JiterError> for ParseError {
 impl<'a> Node<'a> {
     /// Reads one JSON value with at most `max_depth` levels of arrays and objects.
     pub fn parse(bytes: &'a [u8], max_depth: usize) -> Result<Self, ParseError> {
+        Self::parse_within(bytes, max_depth, &mut { usize::MAX })
+    }
+
+    /// Like [`parse`](Self::parse), but each value, at any depth, is taken from `values_left`.
+    ///
+    /// Size alone does not bound memory well: the tree of `[[0],[0],…]` is forty times its text.
+    pub fn parse_within(
+        bytes: &'a [u8],
+        max_depth: usize,
+        values_left: &mut usize,
+    ) -> Result<Self, ParseError> {
         let text = simdutf8::basic::from_utf8(bytes)
             .map_err(|error| ParseError::Syntax(error.to_string()))?;
         // Windows tools put a byte order mark in front of UTF-8.
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         // Room to unescape a long string in, which is touched only if one needs it.
         let scratch = Vec::with_capacity(if text.len() > LONG_TEXT { text.len() + 64 } else { 0 });
-        let mut reader = Reader { text, tokens: Jiter::with_tape(text.as_bytes(), scratch) };
+        let tokens = Jiter::with_tape(text.as_bytes(), scratch);
+        let mut reader = Reader { text, tokens, values_left: *values_left };
         let (first, mut node) = (reader.tokens.peek()?, Self::Null);
         reader.fill(&mut node, first, max_depth)?;
         reader.tokens.finish()?;
+        *values_left = reader.values_left;
         Ok(node)
     }
 }
@@ -59,12 +75,14 @@ impl<'a> Node<'a> {
 struct Reader<'a> {
     text: &'a str,
     tokens: Jiter<'a>,
+    values_left: usize,
 }
 
 /// Each value is written where it will stay. Returning it and moving it there took twice as long.
 impl<'a> Reader<'a> {
     #[inline(always)]
     fn fill(&mut self, place: &mut Node<'a>, first: Peek, depth_left: usize) -> Parsed {
+        self.values_left = self.values_left.checked_sub(1).ok_or(ParseError::TooMany)?;
         let node = match first {
             Peek::String => Node::String(keep(self.text, self.tokens.known_str()?)),
             Peek::Array | Peek::Object if depth_left == 0 => return Err(ParseError::TooDeep),

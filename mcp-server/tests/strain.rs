@@ -1,0 +1,34 @@
+//! What `cargo xtask stress` and the fuzz targets have found.
+
+use mcp_server::{
+    Caller, MemoryStore, Revision, Server, Transport,
+    transport::{LineError, Session},
+};
+
+#[test]
+fn values_are_counted_at_any_depth() {
+    let server = Server::new("small", "1.0.0").limits(|limits| limits.message_values = 9);
+    let parse = |list: &str| {
+        let ping = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{{"a":{list}}}}}"#);
+        let parsed = server.parse(ping.as_bytes(), None).map(drop);
+        parsed.map_err(|refusal| String::from_utf8(refusal.body).unwrap())
+    };
+    assert_eq!(parse(r#"[[0],"1,2,3"]"#), Ok(()));
+    for list in ["[0,0,0,0]", "[[0],[0]]", r#"{"a":{"b":{"c":{"d":0}}}}"#] {
+        assert!(parse(list).unwrap_err().contains("`message_values` (9)"), "{list}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_is_not_subscribed_waits_for_no_answer() {
+    let store = MemoryStore::default();
+    let replica = || Server::new("pair", "1.0.0").secret([7; 32]).store(store.clone());
+    let (holder, other, caller) = (replica(), replica(), Caller::new(Transport::HttpSse));
+    holder.start().await.unwrap();
+    let (address, _feed) =
+        holder.open_line(&Session::assumed(Revision::V2024_11_05), &caller).unwrap();
+
+    assert!(matches!(other.line(&address, &caller).await, Err(LineError::Store(_))));
+    other.start().await.unwrap();
+    assert!(other.line(&address, &caller).await.is_ok());
+}
