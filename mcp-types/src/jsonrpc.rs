@@ -73,6 +73,24 @@ impl Id {
     }
 }
 
+/// The id of a request that [`Node::parse`] refused, if a reader that only skips values finds one.
+///
+/// That works where the fault is deep nesting or half a surrogate pair. Without the id, a client
+/// on a shared stream would wait for its answer for ever.
+pub fn salvage_id(bytes: &[u8]) -> Option<Id> {
+    #[derive(Deserialize)]
+    struct Envelope<'a> {
+        #[serde(borrow)]
+        id: &'a serde_json::value::RawValue,
+        #[serde(rename = "method")]
+        _method: serde::de::IgnoredAny,
+    }
+    let envelope: Envelope<'_> = serde_json::from_slice(bytes)
+        .ok()
+        .filter(|_| bytes.trim_ascii_start().starts_with(b"{"))?;
+    Id::from_node(&Node::parse(envelope.id.get().as_bytes(), 0).ok()?)
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -52,8 +52,9 @@ impl Revision {
     pub const LATEST_HANDSHAKE: Self = Self::V2025_11_25;
 
     /// The revision with this name on the wire.
+    #[inline]
     pub fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|known| known.as_str() == name)
+        Self::ALL.into_iter().rfind(|known| known.as_str() == name)
     }
 
     /// The name on the wire.

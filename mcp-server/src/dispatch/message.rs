@@ -3,7 +3,7 @@
 use mcp_types::{
     Era, Revision,
     json::{Node, ParseError},
-    jsonrpc::{Error, Message, Request, code, meta_key},
+    jsonrpc::{Error, Message, Request, code, meta_key, salvage_id},
     model::ListKind,
 };
 
@@ -157,7 +157,7 @@ impl Server {
                     ParseError::TooMany => too_large("message_values", message_values),
                     error => Error::new(code::PARSE_ERROR, error.to_string()),
                 };
-                Reply::error(revision, None, &error)
+                Reply::error(revision, salvage_id(bytes).as_ref(), &error)
             })?;
         let content =
             match node {

@@ -1,15 +1,15 @@
-//! Bytes to [`Node`], on the `jiter` tokenizer.
+//! Bytes to [`Node`].
+//!
+//! This is our own because serde's parsers hide a number's digits, and because every parser that
+//! was tried took at least twice as long over a long string with escapes.
 
 use std::{borrow::Cow, fmt};
 
-use jiter::{Jiter, JiterError, Peek};
+use wide::u8x16;
 
 use super::Node;
 
-const LONG_TEXT: usize = 8 * 1024;
 const USUAL_LENGTH: usize = 4;
-
-type Parsed = Result<(), ParseError>;
 
 /// Why bytes are not a [`Node`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,13 +35,6 @@ impl fmt::Display for ParseError {
 
 impl std::error::Error for ParseError {}
 
-impl From<JiterError> for ParseError {
-    #[cold]
-    fn from(error: JiterError) -> Self {
-        Self::Syntax(error.to_string())
-    }
-}
-
 impl<'a> Node<'a> {
     /// Reads one JSON value with at most `max_depth` levels of arrays and objects.
     pub fn parse(bytes: &'a [u8], max_depth: usize) -> Result<Self, ParseError> {
@@ -57,84 +50,257 @@ impl<'a> Node<'a> {
         values_left: &mut usize,
     ) -> Result<Self, ParseError> {
         let text = simdutf8::basic::from_utf8(bytes)
-            .map_err(|error| ParseError::Syntax(error.to_string()))?;
+            .map_err(|_| ParseError::Syntax("the bytes are not UTF-8".into()))?;
         // Windows tools put a byte order mark in front of UTF-8.
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        // Room to unescape a long string in, which is touched only if one needs it.
-        let scratch = Vec::with_capacity(if text.len() > LONG_TEXT { text.len() + 64 } else { 0 });
-        let tokens = Jiter::with_tape(text.as_bytes(), scratch);
-        let mut reader = Reader { text, tokens, values_left: *values_left };
-        let (first, mut node) = (reader.tokens.peek()?, Self::Null);
-        reader.fill(&mut node, first, max_depth)?;
-        reader.tokens.finish()?;
+        let (mut reader, mut node) =
+            (Reader { text, at: 0, values_left: *values_left }, Self::Null);
+        let read = reader.fill(&mut node, max_depth);
         *values_left = reader.values_left;
-        Ok(node)
+        match read.and_then(|()| reader.peek().map_or(Ok(()), |_| Err(Stop::End))) {
+            Ok(()) => Ok(node),
+            Err(stop) => Err(stop.at(reader.at)),
+        }
+    }
+}
+
+/// What was expected where reading stopped.
+#[derive(Clone, Copy)]
+enum Stop {
+    Value,
+    Key,
+    Colon,
+    Comma,
+    Digit,
+    Quote,
+    Escape,
+    Surrogate,
+    End,
+    LessDepth,
+    FewerValues,
+}
+
+impl Stop {
+    #[cold]
+    fn at(self, position: usize) -> ParseError {
+        let expected = match self {
+            Self::Value => "a value",
+            Self::Key => "a key in double quotes",
+            Self::Colon => "a colon",
+            Self::Comma => "a comma or a closing bracket",
+            Self::Digit => "a digit",
+            Self::Quote => "a closing quote, or an escape for this control character",
+            Self::Escape => "a valid escape",
+            Self::Surrogate => "both halves of a surrogate pair",
+            Self::End => "the end",
+            Self::LessDepth => return ParseError::TooDeep,
+            Self::FewerValues => return ParseError::TooMany,
+        };
+        ParseError::Syntax(format!("expected {expected} at byte {position}"))
     }
 }
 
 struct Reader<'a> {
     text: &'a str,
-    tokens: Jiter<'a>,
+    at: usize,
     values_left: usize,
 }
 
-/// Each value is written where it will stay. Returning it and moving it there took twice as long.
 impl<'a> Reader<'a> {
+    #[inline]
+    fn byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    /// The next byte that is not white space.
+    #[inline]
+    fn peek(&mut self) -> Option<u8> {
+        while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.byte() {
+            self.at += 1;
+        }
+        self.byte()
+    }
+
+    /// Steps over this byte if it is next.
+    #[inline]
+    fn eat(&mut self, byte: u8) -> bool {
+        let is_next = self.byte() == Some(byte) || self.peek() == Some(byte);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    #[inline]
+    fn expect(&mut self, byte: u8, stop: Stop) -> Result<(), Stop> {
+        self.eat(byte).then_some(()).ok_or(stop)
+    }
+
+    fn eat_word(&mut self, word: &str) -> bool {
+        let is_next = self.text.as_bytes()[self.at..].starts_with(word.as_bytes());
+        self.at += if is_next { word.len() } else { 0 };
+        is_next
+    }
+
+    /// Writes a value where it will stay. Returning it and moving it there takes twice as long.
     #[inline(always)]
-    fn fill(&mut self, place: &mut Node<'a>, first: Peek, depth_left: usize) -> Parsed {
-        self.values_left = self.values_left.checked_sub(1).ok_or(ParseError::TooMany)?;
-        let node = match first {
-            Peek::String => Node::String(keep(self.text, self.tokens.known_str()?)),
-            Peek::Array | Peek::Object if depth_left == 0 => return Err(ParseError::TooDeep),
-            Peek::Array => return self.fill_array(place, depth_left - 1),
-            Peek::Object => return self.fill_object(place, depth_left - 1),
-            Peek::Null => self.tokens.known_null().map(|()| Node::Null)?,
-            Peek::True | Peek::False => Node::Bool(self.tokens.known_bool(first)?),
-            _ => {
-                let length = self.tokens.known_number_bytes(first)?.len();
-                let end = self.tokens.current_index();
-                Node::Number(self.text[end - length..end].into())
+    fn fill(&mut self, place: &mut Node<'a>, depth_left: usize) -> Result<(), Stop> {
+        self.values_left = self.values_left.checked_sub(1).ok_or(Stop::FewerValues)?;
+        match self.peek() {
+            Some(b'"') => {
+                self.at += 1;
+                settle(place, Node::String(self.string()?));
             }
-        };
-        settle(place, node);
+            Some(b'{' | b'[') if depth_left == 0 => return Err(Stop::LessDepth),
+            Some(b'{') => self.fill_object(place, depth_left - 1)?,
+            Some(b'[') => self.fill_array(place, depth_left - 1)?,
+            Some(b'-' | b'0'..=b'9') => settle(place, Node::Number(self.number()?.into())),
+            _ if self.eat_word("true") => settle(place, Node::Bool(true)),
+            _ if self.eat_word("false") => settle(place, Node::Bool(false)),
+            _ if self.eat_word("null") => {}
+            _ => return Err(Stop::Value),
+        }
         Ok(())
     }
 
-    fn fill_array(&mut self, place: &mut Node<'a>, depth_left: usize) -> Parsed {
-        let mut next = self.tokens.known_array()?;
-        let mut items = Vec::with_capacity(if next.is_some() { USUAL_LENGTH } else { 0 });
-        while let Some(first) = next {
-            self.fill(items.push_mut(Node::Null), first, depth_left)?;
-            next = self.tokens.array_step()?;
+    fn fill_array(&mut self, place: &mut Node<'a>, depth_left: usize) -> Result<(), Stop> {
+        self.at += 1;
+        let mut has_more = !self.eat(b']');
+        let mut items = Vec::with_capacity(if has_more { USUAL_LENGTH } else { 0 });
+        while has_more {
+            self.fill(items.push_mut(Node::Null), depth_left)?;
+            has_more = self.goes_on(b']')?;
         }
         settle(place, Node::Array(items));
         Ok(())
     }
 
-    fn fill_object(&mut self, place: &mut Node<'a>, depth_left: usize) -> Parsed {
-        let mut next = self.tokens.known_object()?;
-        let mut members = Vec::with_capacity(if next.is_some() { USUAL_LENGTH } else { 0 });
-        while let Some(key) = next {
-            let (_, value) = members.push_mut((keep(self.text, key), Node::Null));
-            let first = self.tokens.peek()?;
-            self.fill(value, first, depth_left)?;
-            next = self.tokens.next_key()?;
+    fn fill_object(&mut self, place: &mut Node<'a>, depth_left: usize) -> Result<(), Stop> {
+        self.at += 1;
+        let mut has_more = !self.eat(b'}');
+        let mut members = Vec::with_capacity(if has_more { USUAL_LENGTH } else { 0 });
+        while has_more {
+            let (key, value) = members.push_mut(const { (Cow::Borrowed(""), Node::Null) });
+            self.expect(b'"', Stop::Key)?;
+            settle(key, self.string()?);
+            self.expect(b':', Stop::Colon)?;
+            self.fill(value, depth_left)?;
+            has_more = self.goes_on(b'}')?;
         }
         settle(place, Node::Object(members));
         Ok(())
     }
+
+    #[inline]
+    fn goes_on(&mut self, closing: u8) -> Result<bool, Stop> {
+        if self.eat(b',') { Ok(true) } else { self.expect(closing, Stop::Comma).map(|()| false) }
+    }
+
+    #[inline]
+    fn number(&mut self) -> Result<&'a str, Stop> {
+        let start = self.at;
+        self.eat_word("-");
+        if !self.eat_word("0") {
+            self.digits()?;
+        }
+        if self.eat_word(".") {
+            self.digits()?;
+        }
+        if let Some(b'e' | b'E') = self.byte() {
+            self.at += 1;
+            self.at += usize::from(matches!(self.byte(), Some(b'+' | b'-')));
+            self.digits()?;
+        }
+        Ok(&self.text[start..self.at])
+    }
+
+    #[inline]
+    fn digits(&mut self) -> Result<(), Stop> {
+        let start = self.at;
+        while let Some(b'0'..=b'9') = self.byte() {
+            self.at += 1;
+        }
+        if self.at > start { Ok(()) } else { Err(Stop::Digit) }
+    }
+
+    /// A string from just after its opening quote. One without escapes is borrowed.
+    #[inline(always)]
+    fn string(&mut self) -> Result<Cow<'a, str>, Stop> {
+        let plain = self.plain_text();
+        if self.byte() != Some(b'"') {
+            return self.unescaped(plain).map(Cow::Owned);
+        }
+        self.at += 1;
+        Ok(Cow::Borrowed(plain))
+    }
+
+    /// The text up to the next quote, backslash or control character.
+    #[inline(always)]
+    fn plain_text(&mut self) -> &'a str {
+        let (start, bytes) = (self.at, self.text.as_bytes());
+        let mut at = start;
+        while let Some(block) = bytes[at..].first_chunk() {
+            let block = u8x16::from(*block);
+            let is = |byte| block.simd_eq(u8x16::splat(byte));
+            let is_control = block.min(u8x16::splat(0x1f)).simd_eq(block);
+            match (is(b'"') | is(b'\\') | is_control).to_bitmask() {
+                0 => at += 16,
+                found => {
+                    self.at = at + found.trailing_zeros() as usize;
+                    return &self.text[start..self.at];
+                }
+            }
+        }
+        self.at = at
+            + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+        &self.text[start..self.at]
+    }
+
+    #[inline(never)]
+    fn unescaped(&mut self, start: &str) -> Result<String, Stop> {
+        let mut text = String::with_capacity(start.len() + 64);
+        text.push_str(start);
+        while self.byte() == Some(b'\\') {
+            self.at += 1;
+            let letter = self.byte().ok_or(Stop::Escape)?;
+            self.at += 1;
+            text.push(match letter {
+                b'"' | b'\\' | b'/' => letter.into(),
+                b'n' => '\n',
+                b't' => '\t',
+                b'r' => '\r',
+                b'b' => '\u{8}',
+                b'f' => '\u{c}',
+                b'u' => self.character()?,
+                _ => return Err(Stop::Escape),
+            });
+            // Clients that escape all that is not ASCII send long runs of escapes.
+            if self.byte() != Some(b'\\') {
+                text.push_str(self.plain_text());
+            }
+        }
+        self.eat_word("\"").then_some(text).ok_or(Stop::Quote)
+    }
+
+    /// The character of a `\u` escape, or of two that make a surrogate pair.
+    fn character(&mut self) -> Result<char, Stop> {
+        let first = self.code_unit()?;
+        if let Some(character) = char::from_u32(first.into()) {
+            return Ok(character);
+        }
+        let second = if self.eat_word("\\u") { self.code_unit()? } else { 0 };
+        char::decode_utf16([first, second]).next().and_then(Result::ok).ok_or(Stop::Surrogate)
+    }
+
+    fn code_unit(&mut self) -> Result<u16, Stop> {
+        let digits = self.text.as_bytes()[self.at..].first_chunk::<4>().ok_or(Stop::Escape)?;
+        let add = |unit: u16, digit: &u8| Some(unit << 4 | char::from(*digit).to_digit(16)? as u16);
+        let unit = digits.iter().try_fold(0, add).ok_or(Stop::Escape)?;
+        self.at += 4;
+        Ok(unit)
+    }
 }
 
-/// Puts a value in place of a `null`, which needs no dropping.
+/// Puts a value in place of an empty one, which needs no dropping.
 #[inline(always)]
-fn settle<'a>(place: &mut Node<'a>, node: Node<'a>) {
-    std::mem::forget(std::mem::replace(place, node));
-}
-
-/// Borrows a token that lies in `text`, and copies one that the tokenizer had to unescape.
-#[inline]
-fn keep<'a>(text: &'a str, token: &str) -> Cow<'a, str> {
-    let start = token.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
-    let borrowed = text.get(start..start.wrapping_add(token.len()));
-    borrowed.map_or_else(|| Cow::Owned(token.to_owned()), Cow::Borrowed)
+fn settle<T>(place: &mut T, value: T) {
+    std::mem::forget(std::mem::replace(place, value));
 }
