@@ -15,7 +15,7 @@ const CRATES: [&str; 4] = ["mcp-types", "mcp-macros", "mcp-server", "mcp-transpo
 const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const CALC: &str = include_str!("../../mcp-transport-http/examples/calc.rs");
+const CALC: &str = "mcp-transport-http/examples/calc.rs";
 const CALC_ADDRESS: &str = "127.0.0.1:8931";
 
 /// The command line of the task.
@@ -59,9 +59,7 @@ fn cargo() -> Command {
 }
 
 fn from_packages() -> Result<()> {
-    // Cargo's own verification would build what calc is about to.
-    let package = ["package", "--workspace", "--exclude=xtask", "--allow-dirty", "--no-verify"];
-    process::run(cargo().args(package))?;
+    process::run(cargo().args(["package", "--workspace", "--allow-dirty"]))?;
     let user = User::new("packages")?;
     let mut patches = String::new();
     for name in CRATES {
@@ -77,7 +75,7 @@ fn from_packages() -> Result<()> {
         patches += &format!("{name} = {{ path = {folder:?} }}\n");
     }
     let dependencies = dependencies(|name| format!("{name} = \"={VERSION}\""));
-    user.run_calc(&format!("{dependencies}[patch.crates-io]\n{patches}"), CALC)
+    user.run_calc(&format!("{dependencies}[patch.crates-io]\n{patches}"), &calc()?)
 }
 
 fn from_git() -> Result<()> {
@@ -87,14 +85,18 @@ fn from_git() -> Result<()> {
     let (url, commit) = (format!("file://{}", workspace_root().display()), commit.trim());
     let dependencies =
         dependencies(|name| format!("{name} = {{ git = {url:?}, rev = {commit:?} }}"));
-    User::new("git")?.run_calc(&dependencies, CALC)
+    User::new("git")?.run_calc(&dependencies, &calc()?)
 }
 
 fn renamed() -> Result<()> {
     let dependencies = dependencies(|name| {
         format!("my-{name} = {{ package = {name:?}, path = {:?} }}", workspace_root().join(name))
     });
-    User::new("renamed")?.run_calc(&dependencies, &CALC.replace("mcp_", "my_mcp_"))
+    User::new("renamed")?.run_calc(&dependencies, &calc()?.replace("mcp_", "my_mcp_"))
+}
+
+fn calc() -> Result<String> {
+    Ok(fs::read_to_string(workspace_root().join(CALC))?)
 }
 
 /// A line for each of the two crates that users name.

@@ -26,7 +26,10 @@ pub fn cargo() -> Command {
 /// Runs `cargo build` with these arguments, and returns the last program that it built.
 pub fn build(cargo: &mut Command, arguments: &[&str]) -> Result<PathBuf> {
     let build = ["build", "--quiet", "--message-format=json-render-diagnostics"];
-    let messages = output(cargo.args(build).args(arguments))?;
+    let built = cargo.args(build).args(arguments).stderr(Stdio::inherit()).output()?;
+    // The diagnostics are on our terminal, and would be lost among the messages.
+    ensure!(built.status.success(), "{cargo:?} ended with {}", built.status);
+    let messages = String::from_utf8_lossy(&built.stdout);
     let program = messages.lines().rev().find_map(|line| {
         Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into())
     });
