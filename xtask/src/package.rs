@@ -59,7 +59,9 @@ fn cargo() -> Command {
 }
 
 fn from_packages() -> Result<()> {
-    process::run(cargo().args(["package", "--workspace", "--allow-dirty"]))?;
+    // Cargo's verification keeps each version's source for good, so a second run would build old
+    // siblings. Building calc from the archives verifies them afresh.
+    process::run(cargo().args(["package", "--workspace", "--allow-dirty", "--no-verify"]))?;
     let user = User::new("packages")?;
     let mut patches = String::new();
     for name in CRATES {
