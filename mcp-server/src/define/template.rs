@@ -96,8 +96,10 @@ impl Template {
             let Variable { name, reserved, .. } = &self.path[at];
             let before = at.checked_sub(1).map_or(&self.start, |earlier| &self.path[earlier].then);
             let value = percent_decode_str(raw).decode_utf8().ok()?;
-            let is_absolute =
-                value.starts_with(['/', '\\']) && before.ends_with('/') && !before.ends_with("://");
+            // Joining an absolute path drops the folder, so only `file://{+path}` and
+            // `app://host{+path}`, which ask for one, take it.
+            let wants_absolute = *reserved && (before == "file://" || !before.ends_with('/'));
+            let is_absolute = value.starts_with(['/', '\\']) && !wants_absolute;
             let escapes = is_absolute
                 || value.contains('\0')
                 || value.split(['/', '\\']).any(|part| part == "..");
@@ -123,7 +125,9 @@ impl Template {
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
             let decode = |text| percent_decode_str(text).decode_utf8().ok();
-            members.push((decode(key)?, Node::String(decode(value)?)));
+            // The query must not stand in for a variable of the path, whose value was checked.
+            let key = decode(key).filter(|key| self.path.iter().all(|taken| taken.name != *key))?;
+            members.push((key, Node::String(decode(value)?)));
         }
         Some(Node::Object(members))
     }
