@@ -8,7 +8,7 @@ use crate::{
     errors::Errors,
     handler::{Handler, Kind},
     options,
-    param::Param,
+    param::{self, Param},
     paths::{Private, local},
 };
 
@@ -44,7 +44,7 @@ pub fn expand(input: DeriveInput) -> TokenStream {
         }
         params.push(param);
     }
-    if let Some(other) = input.attrs.iter().find(|attribute| attribute.path().is_ident("serde")) {
+    if let Some(other) = input.attrs.iter().find(|attribute| param::is_for_derives(attribute)) {
         errors
             .add(other, "this has no effect on a tool's arguments; use `#[arg(..)]` on the fields");
     }
@@ -68,7 +68,7 @@ pub fn expand(input: DeriveInput) -> TokenStream {
         (handler.bindings(), fields.iter().map(|field| &field.ident));
     let closure = quote!(move |#pattern, #ctx| #function(Self { #(#names: #variables),* }, #ctx));
     let body = if errors.count() == 0 {
-        handler.build(closure, |_| TokenStream::new(), &private)
+        handler.build((quote!(Tool::with_args), closure), |_, _| TokenStream::new(), &private)
     } else {
         quote!(::core::unreachable!())
     };
@@ -79,6 +79,7 @@ pub fn expand(input: DeriveInput) -> TokenStream {
 
         impl #parameters #name #arguments #bounds {
             /// The tool that this type defines, with a function to handle it.
+            #[allow(deprecated)]
             #visibility fn tool<__F, __Future>(#function: __F) -> #path::Tool
             where
                 __F: ::core::ops::Fn(Self, #path::Ctx) -> __Future + #path::Send + #path::Sync + 'static,

@@ -1,14 +1,10 @@
 //! Functions and methods as handlers. The user's body passes through untouched.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
-    Attribute, Expr, FnArg, GenericParam, ItemFn, Lifetime, Pat, ReceiverKind, ReturnType, Safety,
-    Signature, Type,
-    ext::IdentExt,
-    parse_quote_spanned,
-    spanned::Spanned,
-    visit_mut::{self, VisitMut},
+    Attribute, Expr, FnArg, GenericParam, ItemFn, Pat, ReceiverKind, ReturnType, Safety, Signature,
+    Type, ext::IdentExt, parse_quote_spanned, spanned::Spanned,
 };
 
 use crate::{
@@ -16,6 +12,7 @@ use crate::{
     handler::{Handler, Kind},
     param::{self, Param},
     paths::{Private, local, sibling},
+    types::{self, bare, is_named},
 };
 
 /// Expands an attribute on a free function.
@@ -58,15 +55,15 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
     } else {
         quote!(::core::unreachable!())
     };
-    let (visibility, sibling) = (function.vis.clone(), sibling(name));
-    let (path, builder) = (private.at(Span::call_site()), kind.builder(Span::call_site()));
+    let (visibility, sibling) = (function.vis.clone(), sibling(name, Span::call_site()));
+    let (path, builder) = (private.at(Span::call_site()), kind.builder());
     strip_parameters(&mut function.sig);
     quote! {
         #errors
         #function
 
         #[doc(hidden)]
-        #[allow(non_snake_case, deprecated)]
+        #[allow(deprecated)]
         #visibility fn #sibling() -> #path::#builder {
             #body
         }
@@ -75,12 +72,11 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
 
 /// Removes what Rust does not allow on a parameter.
 pub fn strip_parameters(signature: &mut Signature) {
-    let is_misplaced = |attribute: &Attribute| {
-        ["serde", "schemars"].iter().any(|name| attribute.path().is_ident(name))
-    };
     for input in &mut signature.inputs {
         if let FnArg::Typed(input) = input {
-            input.attrs.retain(|attribute| !param::is_ours(attribute) && !is_misplaced(attribute));
+            input.attrs.retain(|attribute| {
+                !param::is_ours(attribute) && !param::is_for_derives(attribute)
+            });
         }
     }
 }
@@ -129,7 +125,7 @@ impl Function {
             inputs.push(match input {
                 FnArg::Receiver(receiver) => match &receiver.kind {
                     ReceiverKind::Reference(_, _, None) => Input::Receiver { by_arc: false },
-                    ReceiverKind::Typed(_, ty) if param::is_named(ty, "Arc") => Input::Receiver { by_arc: true },
+                    ReceiverKind::Typed(_, ty) if is_named(ty, "Arc") => Input::Receiver { by_arc: true },
                     _ => {
                         errors.add(receiver, "all callers share this value, so take `&self`, and keep what changes in a `Mutex` or an atomic");
                         continue;
@@ -151,11 +147,11 @@ impl Function {
             });
         }
         let span = signature.ident.span();
-        let mut output = match &signature.output {
+        let output = match &signature.output {
             ReturnType::Default => parse_quote_spanned!(span=> ()),
             ReturnType::Type(_, ty) => (**ty).clone(),
         };
-        Nameable(errors).visit_type_mut(&mut output);
+        let output = types::output(output, errors);
         let name = (&signature.ident, signature.ident.unraw().to_string());
         let handler = Handler::parse(kind, name, options, attributes, params, errors);
         Self { handler, inputs, output, is_async: signature.asyncness.is_some(), span }
@@ -177,27 +173,30 @@ impl Function {
 
         // The result is converted while the arguments live, so that it may borrow from them.
         let (output, span) = (&self.output, self.output.span());
-        let at_output = private.at(span);
-        let converted = match self.handler.kind {
-            Kind::Tool => {
-                quote_spanned!(span=> <#output as #at_output::IntoToolResult>::into_tool_result(#call))
-            }
-            Kind::Prompt => {
-                quote_spanned!(span=> <#output as #at_output::IntoPrompt>::into_prompt(#call))
-            }
-            Kind::Resource => {
-                quote_spanned!(span=> <#output as #at_output::IntoResource>::into_resource(#call))
-            }
-        };
-        let body = if self.is_async {
-            converted
+        let (at_output, noun) = (private.at(span), self.handler.kind.attribute());
+        let [conversion, convert] = match self.handler.kind {
+            Kind::Tool => ["IntoToolResult", "into_tool_result"],
+            Kind::Prompt => ["IntoPrompt", "into_prompt"],
+            Kind::Resource => ["IntoResource", "into_resource"],
+        }
+        .map(|name| Ident::new(name, span));
+        let converted =
+            quote_spanned!(span=> <#output as #at_output::#conversion>::#convert(#call));
+        let (constructor, finish) = (format_ident!("{noun}"), format_ident!("finish_{noun}"));
+        let done = quote!(#path::#finish(#converted));
+        let future = if self.is_async {
+            future(done, self.span, private)
         } else {
-            quote!(#path::Clone::clone(&#ctx).blocking(move || #converted).await)
+            quote!(#path::blocking(#path::Clone::clone(&#ctx), #path::Box::new(move || #done)))
         };
         let has_receiver = self.inputs.iter().any(|input| matches!(input, Input::Receiver { .. }));
-        let closure = closure(has_receiver, quote!(#pattern, #ctx), body, self.span, private);
+        let state = if has_receiver { quote!(#path::Clone::clone(&#this)) } else { quote!(()) };
 
-        let mut built = self.handler.build(closure, |function| helper(function, private), private);
+        let mut built = self.handler.build(
+            (quote!(#constructor), quote!(#state, |#this, #pattern, #ctx| #future)),
+            |function, conversion| helper(function, conversion, private),
+            private,
+        );
         if self.handler.kind == Kind::Tool {
             built.extend(quote_spanned!(span=> .derived_output(<#output as #at_output::IntoToolResult>::output_schema)));
         }
@@ -213,35 +212,31 @@ pub fn this() -> Ident {
     local("this")
 }
 
-fn closure(
-    has_receiver: bool,
-    parameters: TokenStream,
-    body: TokenStream,
-    span: Span,
-    private: &Private,
-) -> TokenStream {
-    let (this, path) = (this(), private.at(span));
-    let share = has_receiver.then(|| quote!(let #this = #path::Arc::clone(&#this);));
-    let future = quote_spanned!(span=> #path::must_be_send(async move { #body }));
-    quote!({ #share move |#parameters| { #share #future } })
+/// A boxed future. If it is not `Send`, the error points at `span`.
+fn future(body: TokenStream, span: Span, private: &Private) -> TokenStream {
+    let path = private.at(span);
+    quote_spanned!(span=> #path::must_be_send(async move { #body }))
 }
 
 /// A closure that calls a completion or listing function, which is a method if its path starts with `Self`.
-fn helper(function: &Expr, private: &Private) -> TokenStream {
-    let is_method = function
-        .to_token_stream()
-        .into_iter()
-        .next()
-        .is_some_and(|first| first.to_string() == "Self");
-    let (input, ctx, this) = (local("input"), local("ctx"), is_method.then(this).into_iter());
-    let call = quote_spanned!(function.span()=> #function(#(&#this,)* #input, &#ctx).await);
-    closure(is_method, quote!(#input, #ctx), call, function.span(), private)
+fn helper(function: &Expr, conversion: [&str; 2], private: &Private) -> TokenStream {
+    let first = function.to_token_stream().into_iter().next();
+    let is_method = first.is_some_and(|first| first.to_string() == "Self");
+    let (span, input, ctx) = (function.span(), local("input"), local("ctx"));
+    let (path, [conversion, convert]) =
+        (private.at(span), conversion.map(|name| Ident::new(name, span)));
+    let this = is_method.then(this);
+    let share = this.as_ref().map(|this| quote!(let #this = #path::Clone::clone(&#this);));
+    let receiver = this.map(|this| quote!(&#this,));
+    let result = quote_spanned!(span=> #function(#receiver #input, &#ctx).await);
+    let future =
+        future(quote_spanned!(span=> <_ as #path::#conversion>::#convert(#result)), span, private);
+    quote!({ #share move |#input, #ctx| { #share #future } })
 }
 
 fn context(ty: &Type, attributes: &[Attribute], errors: &mut Errors) -> Option<Input> {
-    let reference =
-        if let Type::Reference(reference) = param::bare(ty) { Some(reference) } else { None };
-    if !param::is_named(reference.map_or(ty, |reference| &reference.elem), "Ctx") {
+    let reference = if let Type::Reference(reference) = bare(ty) { Some(reference) } else { None };
+    if !is_named(reference.map_or(ty, |reference| &reference.elem), "Ctx") {
         return None;
     }
     if reference.is_some_and(|reference| reference.mutability.is_some()) {
@@ -251,22 +246,4 @@ fn context(ty: &Type, attributes: &[Attribute], errors: &mut Errors) -> Option<I
         errors.add(options, "the context is not an argument; remove this");
     }
     Some(Input::Ctx { is_borrowed: reference.is_some() })
-}
-
-/// Makes a return type one that can be written outside its function.
-struct Nameable<'e>(&'e mut Errors);
-
-impl VisitMut for Nameable<'_> {
-    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        if lifetime.ident != "static" {
-            *lifetime = Lifetime::new("'_", lifetime.span());
-        }
-    }
-
-    fn visit_type_mut(&mut self, ty: &mut Type) {
-        match ty {
-            Type::ImplTrait(_) => self.0.add(ty, "name the return type, since the definition comes from it; for a future, write `async fn`"),
-            _ => visit_mut::visit_type_mut(self, ty),
-        }
-    }
 }

@@ -1,8 +1,8 @@
 //! The options and parameters of a handler, and the builder calls that they become.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote};
-use syn::{Attribute, Expr};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Attribute, Expr, Path};
 
 use crate::{
     docs,
@@ -47,8 +47,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn of(attribute: &Attribute) -> Option<Self> {
-        let name = &attribute.path().segments.last()?.ident;
+    pub fn of(attribute: &Path) -> Option<Self> {
+        let name = &attribute.segments.last()?.ident;
         [Self::Tool, Self::Prompt, Self::Resource].into_iter().find(|kind| name == kind.attribute())
     }
 
@@ -60,8 +60,8 @@ impl Kind {
         }
     }
 
-    pub fn builder(self, span: Span) -> Ident {
-        Ident::new(["Tool", "Prompt", "Resource"][self as usize], span)
+    pub fn builder(self) -> Ident {
+        format_ident!("{}", ["Tool", "Prompt", "Resource"][self as usize])
     }
 
     pub fn param_options(self) -> &'static Table {
@@ -184,6 +184,12 @@ impl Handler {
         let expressions = uri.split('{').skip(1).filter_map(|piece| Some(piece.split_once('}')?.0));
         let variables: Vec<&str> =
             expressions.flat_map(|names| names.trim_start_matches(['+', '?']).split(',')).collect();
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        if let Some(odd) = variables.iter().find(|variable| !is_name(variable)) {
+            return errors.add(&setting.values[0], format!("`{{{odd}}}` cannot be matched; write `{{id}}` for a segment, `{{+path}}` for several, or `{{?a,b}}` for a query"));
+        }
         let is_taken = |variable: &&&str| {
             self.params
                 .iter()
@@ -217,18 +223,19 @@ impl Handler {
         (variables, pattern)
     }
 
-    /// The builder expression. `helper` turns the path of a completion or listing function into a closure.
+    /// The builder expression. `constructor` gets the name, any URI, the `Arg`s and `last`.
+    /// `helper` turns the path of a completion or listing function into a closure, given the
+    /// conversion of its result.
     pub fn build(
         &self,
-        closure: TokenStream,
-        helper: impl Fn(&Expr) -> TokenStream,
+        (constructor, last): (TokenStream, TokenStream),
+        helper: impl Fn(&Expr, [&str; 2]) -> TokenStream,
         private: &Private,
     ) -> TokenStream {
-        let span = Span::call_site();
-        let (path, builder, name) = (private.at(span), self.kind.builder(span), &self.name);
+        let (path, name) = (private.at(Span::call_site()), &self.name);
         let uri = self.options.get("uri").into_iter().flat_map(|uri| &uri.values);
         let args = nest(self.params.iter().map(|param| param.arg(private)));
-        let mut built = quote!(#path::#builder::with_args(#name, #(#uri,)* #args, #closure));
+        let mut built = quote!(#path::#constructor(#name, #(#uri,)* #args, #last));
         built.extend(self.description.iter().map(|text| quote!(.description(#text))));
         for setting @ Setting { name: method, values } in &self.options.0 {
             built.extend(match method.to_string().as_str() {
@@ -242,7 +249,7 @@ impl Handler {
                 "task" => quote!(.#method(#path::TaskSupport::Optional)),
                 "scopes" => quote!(.#method::<&str>([#(#values),*])),
                 "list" => {
-                    let list = helper(&values[0]);
+                    let list = helper(&values[0], ["IntoPage", "into_page"]);
                     quote!(.#method(#list))
                 }
                 "meta" => values
@@ -259,7 +266,10 @@ impl Handler {
         }
         for param in &self.params {
             if let Some(complete) = param.options.get("complete") {
-                let (name, suggest) = (&param.name, helper(&complete.values[0]));
+                let (name, suggest) = (
+                    &param.name,
+                    helper(&complete.values[0], ["IntoSuggestions", "into_suggestions"]),
+                );
                 built.extend(quote!(.complete(#name, #suggest)));
             }
         }

@@ -1,4 +1,4 @@
-//! The macros of `mcp-server`, which re-exports them. Each expands to that crate's public builders.
+//! The macros of `mcp-server`, which re-exports them. Each expands to that crate's builders.
 //!
 //! ```
 //! use mcp_server::{Server, tool, tools};
@@ -20,10 +20,12 @@ mod errors;
 mod function;
 mod handler;
 mod list;
+mod literal;
 mod options;
 mod param;
 mod paths;
 mod service;
+mod types;
 
 use proc_macro::TokenStream;
 
@@ -102,7 +104,7 @@ pub fn tools(paths: TokenStream) -> TokenStream {
 /// let tool = SayHello::tool(|hello, _ctx| async move { format!("Hello, {}!", hello.name) });
 /// let server = Server::new("hello", "1.0.0").mount(tool);
 /// ```
-#[proc_macro_derive(Tool, attributes(tool, arg))]
+#[proc_macro_derive(Tool, attributes(tool, arg, serde, schemars))]
 pub fn derive_tool(item: TokenStream) -> TokenStream {
     derive::expand(syn::parse_macro_input!(item)).into()
 }

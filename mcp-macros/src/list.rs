@@ -28,7 +28,7 @@ pub fn expand(tokens: TokenStream) -> syn::Result<TokenStream> {
             .segments
             .last_mut()
             .into_iter()
-            .for_each(|last| last.ident = sibling(&last.ident));
+            .for_each(|last| last.ident = sibling(&last.ident, last.ident.span()));
         additions.push(quote!(#(#conditions)* let #group = #group.with(#entry());));
     }
     Ok(quote!({

@@ -1,9 +1,17 @@
 //! The options inside an attribute, checked against a table of their forms.
 
-use proc_macro2::{Ident, TokenStream};
-use syn::{Attribute, Expr, ExprLit, Lit, Meta, Token, parse::Parser, punctuated::Punctuated};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use syn::{
+    Attribute, Expr, ExprAssign, LitStr, Meta, Token,
+    parse::{ParseStream, Parser},
+    punctuated::Punctuated,
+    token::{Brace, Bracket},
+};
 
-use crate::errors::Errors;
+use crate::{
+    errors::Errors,
+    literal::{contradicts, text_literal, ungrouped},
+};
 
 /// How an option is written. Each holds an example of its value.
 #[derive(Clone, Copy)]
@@ -12,6 +20,8 @@ pub enum Form {
     Flag,
     /// `name` or `name = value`
     Optional(&'static str),
+    /// `name` or `name = value`, of any type
+    Any,
     /// `name = value`
     Value(&'static str),
     /// `name = "text"`
@@ -20,10 +30,39 @@ pub enum Form {
     List(&'static str),
 }
 
+impl Form {
+    fn takes(self, value: &Expr) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Optional(example) | Self::Value(example) => !contradicts(value, example),
+            Self::Text(_) => text_literal(value).is_some(),
+            Self::Flag | Self::List(_) => false,
+        }
+    }
+}
+
 pub type Table = [(&'static str, Form)];
 
 /// Options that can be given more than once.
 const REPEATABLE: [&str; 2] = ["icon", "meta"];
+
+/// What people write out of habit from other libraries, and the option that does it here.
+const SYNONYMS: [(&str, &str); 6] = [
+    ("minimum", "min"),
+    ("maximum", "max"),
+    ("regex", "pattern"),
+    ("name", "rename"),
+    ("icons", "icon"),
+    ("uri_template", "uri"),
+];
+
+/// Options of other libraries that have none here, and what to do instead.
+const ADVICE: [(&str, &str); 4] = [
+    ("description", "write a doc comment on the parameter"),
+    ("annotations", "a tool's are options of their own, as in `#[tool(read_only)]`"),
+    ("input_schema", "for a hand-written schema use `Tool::from_schema`"),
+    ("required", "an argument is required unless it is an `Option` or has a `default`"),
+];
 
 pub struct Setting {
     pub name: Ident,
@@ -39,14 +78,6 @@ impl Setting {
 
 #[derive(Default)]
 pub struct Options(pub Vec<Setting>);
-
-pub fn text_literal(expression: &Expr) -> Option<String> {
-    match expression {
-        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
-        Expr::Group(group) => text_literal(&group.expr),
-        _ => None,
-    }
-}
 
 /// What is between the parentheses of an attribute.
 pub fn arguments(attribute: &Attribute, errors: &mut Errors) -> TokenStream {
@@ -101,19 +132,16 @@ impl Options {
 
 fn values(name: &Ident, form: Form, meta: Meta) -> syn::Result<Vec<Expr>> {
     let example = match (form, &meta) {
-        (Form::Flag | Form::Optional(_), Meta::Path(_)) => return Ok(Vec::new()),
-        (Form::Optional(_) | Form::Value(_), Meta::NameValue(pair)) => {
-            return Ok(vec![pair.value.clone()]);
-        }
-        (Form::Text(_), Meta::NameValue(pair)) if text_literal(&pair.value).is_some() => {
-            return Ok(vec![pair.value.clone()]);
+        (Form::Flag | Form::Optional(_) | Form::Any, Meta::Path(_)) => return Ok(Vec::new()),
+        (_, Meta::NameValue(pair)) if form.takes(&pair.value) => {
+            return Ok(vec![ungrouped(&pair.value).clone()]);
         }
         (Form::List(_), Meta::List(list)) => {
-            return Ok(list
-                .parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)?
-                .into_iter()
-                .collect());
+            let items = list
+                .parse_args_with(|input: ParseStream<'_>| input.parse_terminated(item, Token![,]));
+            return Ok(items?.into_iter().collect());
         }
+        (Form::Any, _) => format!("`{name}` or `{name} = value`"),
         (Form::Flag, _) => format!("`{name}`, without a value"),
         (Form::Optional(value), _) => format!("`{name}` or `{name} = {value}`"),
         (Form::Value(value) | Form::Text(value), _) => format!("`{name} = {value}`"),
@@ -122,19 +150,37 @@ fn values(name: &Ident, form: Form, meta: Meta) -> syn::Result<Vec<Expr>> {
     Err(syn::Error::new_spanned(meta, format!("write this as {example}")))
 }
 
+/// An expression, or `"key" = {…}` with JSON that is no Rust expression.
+fn item(input: ParseStream<'_>) -> syn::Result<Expr> {
+    if !(input.peek(LitStr)
+        && input.peek2(Token![=])
+        && (input.peek3(Brace) || input.peek3(Bracket)))
+    {
+        return input.parse();
+    }
+    Ok(Expr::Assign(ExprAssign {
+        attrs: Vec::new(),
+        left: Box::new(Expr::Lit(input.parse()?)),
+        eq_token: input.parse()?,
+        right: Box::new(Expr::Verbatim(input.parse::<TokenTree>()?.into())),
+    }))
+}
+
 fn unknown(attribute: &str, meta: &Meta, known: Vec<&str>) -> String {
     let written =
         meta.path().segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+    let look_up = |table: &[(&str, &'static str)]| {
+        table.iter().find(|(other, _)| written == *other).map(|(_, ours)| *ours)
+    };
     let plain = |name: &str| name.to_lowercase().replace('_', "");
     let likeness = |name: &str| strsim::jaro_winkler(&plain(&written), &plain(name));
-    match known
-        .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        .filter(|best| likeness(best) > 0.84)
+    let nearest = known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let synonym = look_up(&SYNONYMS).filter(|ours| known.contains(ours));
+    let advice = match (look_up(&ADVICE), synonym.or(nearest.filter(|best| likeness(best) > 0.84)))
     {
-        Some(best) => format!("`#[{attribute}]` has no option `{written}`; did you mean `{best}`?"),
-        None => {
-            format!("`#[{attribute}]` has no option `{written}`; it takes {}", known.join(", "))
-        }
-    }
+        (Some(advice), _) => advice.to_owned(),
+        (None, Some(meant)) => format!("did you mean `{meant}`?"),
+        (None, None) => format!("it takes {}", known.join(", ")),
+    };
+    format!("`#[{attribute}]` has no option `{written}`; {advice}")
 }

@@ -2,23 +2,19 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{
-    Attribute, Expr, ExprLit, ExprUnary, GenericArgument, Lit, PathArguments, Type, UnOp,
-    ext::IdentExt,
-    parse_quote_spanned,
-    spanned::Spanned,
-    visit_mut::{self, VisitMut},
-};
+use syn::{Attribute, Expr, Type, ext::IdentExt, spanned::Spanned};
 
 use crate::{
     docs,
     errors::Errors,
-    options::{self, Form, Options, Setting, Table, text_literal},
-    paths::Private,
+    literal::{as_float, as_wide, number_literal, text_literal},
+    options::{self, Form, Options, Setting, Table},
+    paths::{Private, local},
+    types::{self, Passing, inside_option, is_named},
 };
 
 const OPTIONS: &Table = &[
-    ("default", Form::Optional("10")),
+    ("default", Form::Any),
     ("min", Form::Value("1")),
     ("max", Form::Value("100")),
     ("min_length", Form::Value("1")),
@@ -31,15 +27,6 @@ const OPTIONS: &Table = &[
 ];
 pub const TOOL_OPTIONS: &Table = &[("header", Form::Optional("\"Region\""))];
 pub const COMPLETION_OPTIONS: &Table = &[("complete", Form::Value("suggest"))];
-
-/// How the value that was read becomes what the function takes.
-#[derive(Clone, Copy)]
-enum Passing {
-    Owned,
-    Borrowed,
-    OptionalDeref,
-    OptionalRef,
-}
 
 pub struct Param {
     /// Its name on the wire. A flattened parameter has none.
@@ -57,28 +44,9 @@ pub fn is_ours(attribute: &Attribute) -> bool {
     attribute.path().is_ident("arg") || attribute.path().is_ident("doc")
 }
 
-/// A type without the invisible or visible parentheses that a macro may have put around it.
-pub fn bare(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(group) => bare(&group.elem),
-        Type::Paren(parenthesized) => bare(&parenthesized.elem),
-        other => other,
-    }
-}
-
-pub fn is_named(ty: &Type, name: &str) -> bool {
-    matches!(bare(ty), Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == name))
-}
-
-fn inside_option(ty: &Type) -> Option<&Type> {
-    let Type::Path(path) = bare(ty) else { return None };
-    match &path.path.segments.last().filter(|last| last.ident == "Option")?.arguments {
-        PathArguments::AngleBracketed(arguments) => match arguments.args.first()? {
-            GenericArgument::Type(inner) => Some(bare(inner)),
-            _ => None,
-        },
-        _ => None,
-    }
+/// Whether an attribute belongs to a derive, which never sees the arguments.
+pub fn is_for_derives(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("serde") || attribute.path().is_ident("schemars")
 }
 
 impl Param {
@@ -100,7 +68,7 @@ impl Param {
                     &[OPTIONS, own_options],
                     errors,
                 );
-            } else if ["serde", "schemars"].iter().any(|other| attribute.path().is_ident(other)) {
+            } else if is_for_derives(attribute) {
                 errors.add(attribute, "this has no effect on an argument; use `#[arg(..)]`, as in `#[arg(rename = \"id\", min = 1)]`");
             }
         }
@@ -125,8 +93,7 @@ impl Param {
             Some(_) => {}
         }
         check_values(&options, errors);
-        let (mut ty, passing) = owned(ty, private);
-        Unowned(errors).visit_type_mut(&mut ty);
+        let (ty, passing) = types::argument(ty, private, errors);
         let description = docs::description(attributes).filter(|_| !is_flattened);
         Self {
             name: name.filter(|_| !is_flattened),
@@ -151,12 +118,16 @@ impl Param {
             let value = match (method.to_string().as_str(), values.first()) {
                 ("rename" | "flatten" | "complete", _) => continue,
                 ("default", None) => {
-                    let path = private.at(method.span());
-                    quote_spanned!(method.span()=> <#ty as #path::Default>::default())
+                    arg = quote_spanned!(span=> <#ty as #path::OwnDefault>::own(#arg));
+                    continue;
                 }
-                ("default", Some(value)) => self.default(value, private),
+                ("default", Some(value)) => {
+                    let value = self.default(value, private);
+                    arg = quote_spanned!(span=> <#ty as #path::GivenDefault>::given(#arg, #value));
+                    continue;
+                }
                 ("header", None) => self.name.to_token_stream(),
-                ("min" | "max", Some(bound)) => widened(bound),
+                ("min" | "max", Some(bound)) => as_wide(bound),
                 (_, value) => value.to_token_stream(),
             };
             arg.extend(quote_spanned!(method.span()=> .#method(#value)));
@@ -166,29 +137,23 @@ impl Param {
 
     /// A default as a value of the type: text becomes a `String`, and an `Option` gets its `Some`.
     fn default(&self, value: &Expr, private: &Private) -> TokenStream {
-        let (span, inner) = (value.span(), inside_option(&self.ty));
-        let path = private.at(span);
-        let target = inner.unwrap_or(&self.ty);
-        let is_text =
-            ["String", "PathBuf", "Box", "Arc", "Cow"].iter().any(|name| is_named(target, name));
-        let plain = match value {
-            _ if is_text && text_literal(value).is_some() => {
-                quote_spanned!(span=> #path::From::from(#value))
-            }
-            Expr::Lit(ExprLit { lit: Lit::Int(whole), .. })
-                if is_named(target, "f64") || is_named(target, "f32") =>
-            {
-                syn::LitFloat::new(&format!("{}.0", whole.base10_digits()), span).to_token_stream()
-            }
-            _ => value.to_token_stream(),
-        };
+        let (path, variable) = (private.at(value.span()), local("default"));
         let first = value.to_token_stream().into_iter().next().map(|token| token.to_string());
         let is_option = matches!(first.as_deref(), Some("Some" | "None"));
-        if inner.is_some() && !is_option {
-            quote_spanned!(span=> #path::Some(#plain))
+        let inner = inside_option(&self.ty).filter(|_| !is_option);
+        let target = inner.unwrap_or(&self.ty);
+        let is = |names: &[&str]| names.iter().any(|name| is_named(target, name));
+        let may_be_text = text_literal(value).is_some() || matches!(value, Expr::Path(_));
+        let value = if may_be_text && is(&["String", "PathBuf", "Box", "Arc", "Cow"]) {
+            quote_spanned!(value.span()=> #path::From::from(#value))
+        } else if is(&["f64", "f32"]) {
+            as_float(value)
         } else {
-            plain
-        }
+            value.to_token_stream()
+        };
+        // With a `let`, a mismatch names only the user's value and the user's type.
+        let value = quote!({ let #variable: #target = #value; #variable });
+        if inner.is_some() { quote!(#path::Some(#value)) } else { value }
     }
 
     /// The expression that passes the value in `variable` to the function.
@@ -206,80 +171,6 @@ impl Param {
     }
 }
 
-/// The type to read for a parameter that borrows.
-fn owned(ty: &Type, private: &Private) -> (Type, Passing) {
-    let (span, inner) = (ty.span(), inside_option(ty));
-    let path = private.at(span);
-    let referent = match inner.unwrap_or(bare(ty)) {
-        Type::Reference(reference)
-            if reference.mutability.is_none()
-                && reference
-                    .lifetime
-                    .as_ref()
-                    .is_none_or(|lifetime| lifetime.ident != "static") =>
-        {
-            bare(&reference.elem)
-        }
-        _ => return (ty.clone(), Passing::Owned),
-    };
-    let (holder, derefs): (Type, bool) = match referent {
-        Type::Slice(slice) => {
-            let item = &slice.elem;
-            (parse_quote_spanned!(span=> #path::Vec<#item>), true)
-        }
-        text if is_named(text, "str") => (parse_quote_spanned!(span=> #path::String), true),
-        file if is_named(file, "Path") => (parse_quote_spanned!(span=> #path::PathBuf), true),
-        sized => (sized.clone(), false),
-    };
-    match (inner, derefs) {
-        (None, _) => (holder, Passing::Borrowed),
-        (Some(_), true) => {
-            (parse_quote_spanned!(span=> ::core::option::Option<#holder>), Passing::OptionalDeref)
-        }
-        (Some(_), false) => {
-            (parse_quote_spanned!(span=> ::core::option::Option<#holder>), Passing::OptionalRef)
-        }
-    }
-}
-
-/// Reports the parts of a type that cannot be read from JSON and kept.
-struct Unowned<'e>(&'e mut Errors);
-
-impl VisitMut for Unowned<'_> {
-    fn visit_type_mut(&mut self, ty: &mut Type) {
-        match ty {
-            Type::Reference(_) => self.0.add(ty, "an argument can be `&str`, `&[T]` or `&T`, but not borrow in this way; use an owned type such as `String`"),
-            Type::ImplTrait(_) => self.0.add(ty, "an argument needs one concrete type for its schema; name it, such as `String`"),
-            _ => visit_mut::visit_type_mut(self, ty),
-        }
-    }
-}
-
-/// The value of a literal number, with or without a minus sign.
-fn number(expression: &Expr) -> Option<f64> {
-    match expression {
-        Expr::Lit(ExprLit { lit: Lit::Int(whole), .. }) => whole.base10_parse().ok(),
-        Expr::Lit(ExprLit { lit: Lit::Float(float), .. }) => float.base10_parse().ok(),
-        Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => Some(-number(expr)?),
-        _ => None,
-    }
-}
-
-/// A bare integer would be taken for an `i32`, and so overflow.
-fn widened(bound: &Expr) -> TokenStream {
-    match bound {
-        Expr::Lit(ExprLit { lit: Lit::Int(whole), .. }) if whole.suffix().is_empty() => {
-            syn::LitInt::new(&format!("{}i128", whole.base10_digits()), whole.span())
-                .to_token_stream()
-        }
-        Expr::Unary(ExprUnary { op: minus @ UnOp::Neg(_), expr, .. }) => {
-            let magnitude = widened(expr);
-            quote!(#minus #magnitude)
-        }
-        other => other.to_token_stream(),
-    }
-}
-
 /// Catches what can be known of literal values now. Mounting checks the rest.
 fn check_values(options: &Options, errors: &mut Errors) {
     let value = |name: &str| options.get(name)?.values.first();
@@ -291,17 +182,26 @@ fn check_values(options: &Options, errors: &mut Errors) {
         ("default", "max"),
     ] {
         if let Some((least, most)) = value(lower).zip(value(upper))
-            && number(least).zip(number(most)).is_some_and(|(least, most)| least > most)
+            && number_literal(least)
+                .zip(number_literal(most))
+                .is_some_and(|(least, most)| least > most)
         {
             let wrong = if upper == "default" { most } else { least };
             errors.add(wrong, format!("`{lower}` is greater than `{upper}`; change one of them"));
+        }
+    }
+    for name in ["min_length", "max_length", "min_items", "max_items"] {
+        let is_count = |number: f64| number >= 0.0 && number.fract() == 0.0;
+        if let Some(count) = value(name).filter(|count| !number_literal(count).is_none_or(is_count))
+        {
+            errors.add(count, format!("this is a count; write a whole number, as in `{name} = 1`"));
         }
     }
     if let Some(pattern) = value("pattern")
         && let Some(Err(error)) =
             text_literal(pattern).map(|pattern| regex_lite::Regex::new(&pattern))
     {
-        errors.add(pattern, format!("this pattern cannot be used: {error}"));
+        errors.add(pattern, format!("this is not a usable regular expression: {error}; mend it, or escape the character with `\\`"));
     }
     let is_token = |name: String| {
         !name.is_empty()

@@ -24,10 +24,10 @@ impl Private {
     }
 }
 
-/// The function beside a handler that builds its definition. The name is what a user reads when
-/// `tools![..]` names a function without the attribute.
-pub fn sibling(handler: &Ident) -> Ident {
-    format_ident!("__mcp_tool_attribute_on_{}", handler.unraw(), span = handler.span())
+/// The function beside a handler that builds its definition. The name is advice, which a user
+/// reads when `tools![..]` cannot find it.
+pub fn sibling(handler: &Ident, span: Span) -> Ident {
+    format_ident!("__add_tool_attribute_to_{}_or_use_its_full_path", handler.unraw(), span = span)
 }
 
 /// A variable that the user's code can neither see nor shadow.

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{ImplItem, ItemImpl, parse_quote};
+use syn::{Attribute, ImplItem, ItemImpl, Meta, Token, parse_quote, punctuated::Punctuated};
 
 use crate::{
     errors::Errors,
@@ -36,12 +36,16 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let (mut additions, mut keys, mut has_handlers) = (Vec::new(), Vec::new(), false);
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
+        for mark in method.attrs.extract_if(.., |attribute| is_conditional_mark(attribute)) {
+            has_handlers = true;
+            errors.add(mark, "`#[service]` cannot see into `cfg_attr`; write `#[cfg(..)]` and the mark as two attributes");
+        }
         let mut marks = method
             .attrs
-            .extract_if(.., |attribute| Kind::of(attribute).is_some())
+            .extract_if(.., |attribute| Kind::of(attribute.path()).is_some())
             .collect::<Vec<_>>()
             .into_iter();
-        let Some((kind, mark)) = marks.next().and_then(|mark| Some((Kind::of(&mark)?, mark)))
+        let Some((kind, mark)) = marks.next().and_then(|mark| Some((Kind::of(mark.path())?, mark)))
         else {
             continue;
         };
@@ -92,11 +96,20 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
 
         #[allow(deprecated)]
         impl #parameters #path::Service for #ty #bounds {
-            fn handlers(#this: #path::Arc<Self>) -> #path::Group {
+            fn handlers(#this: #path::Arc<Self>) -> #path::Group
+            where
+                for<'__any> Self: #path::Send + #path::Sync,
+            {
                 let #group = #path::Group::new();
                 #(#additions)*
                 #group
             }
         }
     }
+}
+
+fn is_conditional_mark(attribute: &Attribute) -> bool {
+    let parts = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+    attribute.path().is_ident("cfg_attr")
+        && parts.is_ok_and(|parts| parts.iter().skip(1).any(|part| Kind::of(part.path()).is_some()))
 }

@@ -78,31 +78,7 @@ pub use self::{
     server::{Next, Server},
 };
 
-/// What the macros expand to. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use std::{
-        clone::Clone,
-        convert::From,
-        default::Default,
-        future::Future,
-        marker::{Send, Sync},
-        option::Option::Some,
-        path::PathBuf,
-        string::String,
-        sync::Arc,
-        vec::Vec,
-    };
-
-    pub use serde_json::json;
-
-    pub use crate::{
-        Arg, Ctx, Group, IntoPrompt, IntoResource, IntoToolResult, Prompt, Resource, Service,
-        TaskSupport, Tool,
-    };
-
-    /// Puts the error about a future that is not `Send` on the user's own function.
-    pub fn must_be_send<F: Future + Send>(future: F) -> impl Future<Output = F::Output> + Send {
-        future
-    }
+    pub use crate::define::generated::*;
 }

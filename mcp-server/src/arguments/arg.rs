@@ -22,7 +22,7 @@ use super::signature::{Param, Reader};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument",
     label = "this type needs `Deserialize` and `JsonSchema`",
-    note = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to `{Self}`"
+    note = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to your type; for another crate's, turn on its feature in schemars"
 )]
 pub trait Argument: DeserializeOwned + JsonSchema + 'static {}
 
@@ -71,7 +71,7 @@ markers! {
     #[diagnostic::on_unimplemented(
         message = "`header` applies to text, integers and booleans, not to `{Self}`",
         label = "MCP cannot mirror this in a header",
-        note = "remove `header`, or take a `String`, an integer or a `bool`"
+        note = "remove `header`, or take a `String`, an integer or a `bool`; for an enum of names, implement `HeaderValue`"
     )]
     HeaderValue: String, Box<str>, bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize;;
 }

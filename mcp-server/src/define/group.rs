@@ -34,7 +34,10 @@ impl Group {
 /// A value whose methods are tools, prompts and resources. `#[service]` implements it.
 pub trait Service: Send + Sync + 'static {
     /// Its handlers, which all share this one value.
-    fn handlers(this: Arc<Self>) -> Group;
+    fn handlers(this: Arc<Self>) -> Group
+    where
+        // The body can then assume it, so a type that is not `Sync` is one error, not one a method.
+        for<'any> Self: Send + Sync;
 }
 
 /// Something that a server can serve.
@@ -60,6 +63,7 @@ pub trait Mount: Sized {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Mount for Group {
     fn into_group(self) -> Group {
         self
@@ -68,6 +72,7 @@ impl Mount for Group {
 
 macro_rules! single {
     ($($ty:ty => $list:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl Mount for $ty {
             fn into_group(self) -> Group {
                 Group { $list: vec![self], ..Group::default() }

@@ -56,10 +56,27 @@ impl Definition {
         F: Fn(A::Values, Ctx) -> Fut + Send + Sync + 'static,
         Fut: Future + Send + 'static,
     {
-        let (params, handler) = (args.params(), Arc::new(handler));
+        Self::with_state(
+            name,
+            args,
+            (Arc::new(handler), finish),
+            |(handler, finish), values, ctx| {
+                Box::pin(async move { finish(handler(values, ctx).await) })
+            },
+        )
+    }
+
+    /// `begin` gets a clone of `state` for each call, and must do nothing before it is polled.
+    pub fn with_state<S: Clone + Send + Sync + 'static, A: ArgList>(
+        name: String,
+        args: A,
+        state: S,
+        begin: fn(S, A::Values, Ctx) -> BoxFuture<'static, Done>,
+    ) -> Self {
+        let params = args.params();
         let start: Start = Box::new(move |reader, ctx| {
-            let (values, handler, ctx) = (args.read(reader)?, Arc::clone(&handler), ctx.clone());
-            Some(Box::pin(async move { finish(handler(values, ctx).await) }))
+            let values = args.read(reader)?;
+            Some(begin(state.clone(), values, ctx.clone()))
         });
         Self::erased(name, params, start)
     }

@@ -75,6 +75,8 @@ macro_rules! complete_method {
     };
 }
 
+#[doc(hidden)]
+pub(crate) mod generated;
 pub(crate) mod group;
 pub(crate) mod handler;
 pub(crate) mod outcome;

@@ -14,8 +14,10 @@ use crate::base::error::code;
 #[derive(Debug)]
 pub struct Outcome(pub(crate) Done);
 
+/// Generated code passes it on, but cannot name it.
+#[doc(hidden)]
 #[derive(Debug)]
-pub(crate) enum Done {
+pub enum Done {
     Empty,
     Tool(ToolResult),
     Prompt(PromptResult),
@@ -29,7 +31,7 @@ pub(crate) enum Done {
 }
 
 impl Done {
-    pub fn is_failure(&self) -> bool {
+    pub(crate) fn is_failure(&self) -> bool {
         matches!(self, Self::Error(_) | Self::Tool(ToolResult { is_error: true, .. }))
     }
 }

@@ -33,8 +33,9 @@ pub struct Json<T>(pub T);
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "not a tool's result",
-    note = "for structured output return `Json<T>`, where `T` derives `Serialize` and `JsonSchema`",
-    note = "text, numbers, `bool`, `()`, `Content`, `Vec<Content>` and `ToolResult` work as they are, and so does a `Result` of any of them whose error has `Display`"
+    note = "wrap a struct, list, map or `Option` as `Json<T>` or `Result<Json<T>, E>`, where `T` derives `Serialize` and `JsonSchema`",
+    note = "text, numbers, `bool`, `()`, `Content`, `Vec<Content>` and `ToolResult` work as they are",
+    note = "the error of a `Result` needs `Display`; `ToolError` has it"
 )]
 pub trait IntoToolResult {
     /// What the client gets.
@@ -60,7 +61,7 @@ macro_rules! conversions {
 }
 
 conversions!(IntoToolResult::into_tool_result -> ToolResult {
-    String, &str, Cow<'_, str> => ToolResult::text;
+    String, &String, &str, Box<str>, Cow<'_, str> => ToolResult::text;
     bool, char, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f32, f64 =>
         |value| ToolResult::text(value.to_string());
     () => |()| ToolResult::text("Done.");
@@ -104,7 +105,8 @@ pub trait IntoPrompt {
 }
 
 conversions!(IntoPrompt::into_prompt -> Result<PromptResult, ToolError> {
-    String, &str, Content => |said| PromptMessage::user(said).into_prompt();
+    String, &String, &str, Box<str>, Cow<'_, str> => |text| Content::text(text).into_prompt();
+    Content => |block| PromptMessage::user(block).into_prompt();
     Vec<Content> => |blocks| blocks.into_iter().map(PromptMessage::user).collect::<Vec<_>>().into_prompt();
     PromptMessage => |message| Ok(PromptResult::new([message]));
     Vec<PromptMessage> => |messages| Ok(PromptResult::new(messages));
@@ -123,7 +125,7 @@ pub trait IntoResource {
 }
 
 conversions!(IntoResource::into_resource -> Result<Option<ResourceResult>, ToolError> {
-    String, &str, Cow<'_, str> => |text| ResourceContents::text("", text).into_resource();
+    String, &String, &str, Box<str>, Cow<'_, str> => |text| ResourceContents::text("", text).into_resource();
     Vec<u8>, Bytes => |data| ResourceContents::blob("", data).into_resource();
     &[u8] => |data| data.to_vec().into_resource();
     ResourceContents => |contents| vec![contents].into_resource();
@@ -147,6 +149,11 @@ impl<T: IntoResource> IntoResource for Option<T> {
 }
 
 /// A type that a completion function can return: `Vec<String>`, or a `Result` of it.
+#[diagnostic::on_unimplemented(
+    message = "a completion function cannot return `{Self}`",
+    label = "not a list of suggestions",
+    note = "return `Vec<String>`, or a `Result` of it"
+)]
 pub trait IntoSuggestions {
     /// The suggestions, best first.
     fn into_suggestions(self) -> Result<Vec<String>, ToolError>;
@@ -157,6 +164,11 @@ conversions!(IntoSuggestions::into_suggestions -> Result<Vec<String>, ToolError>
 });
 
 /// A type that a listing function can return: a `Vec` or `Page` of resources, or a `Result` of one.
+#[diagnostic::on_unimplemented(
+    message = "a listing function cannot return `{Self}`",
+    label = "not a list of resources",
+    note = "return `Vec<ResourceInfo>`, `Page<ResourceInfo>`, or a `Result` of one of them"
+)]
 pub trait IntoPage {
     /// The resources, and where the list goes on.
     fn into_page(self) -> Result<Page<ResourceInfo>, ToolError>;

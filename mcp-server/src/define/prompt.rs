@@ -77,7 +77,8 @@ impl Prompt {
     }
 }
 
-fn finish<R: IntoPrompt>(output: R) -> Done {
+#[doc(hidden)]
+pub fn finish<R: IntoPrompt>(output: R) -> Done {
     output
         .into_prompt()
         .map_or_else(|error| Done::Error(Error::internal(error.to_string())), Done::Prompt)

@@ -75,6 +75,10 @@ impl Resource {
         Fut: Future<Output: IntoResource> + Send + 'static,
     {
         let definition = Definition::new(name.into(), args, handler, finish::<Fut::Output>);
+        Self::defined(definition, uri.into())
+    }
+
+    pub(super) fn defined(definition: Definition, uri: String) -> Self {
         Self { definition, info: ResourceInfo::new(uri, ""), cache: None, lister: None }
     }
 
@@ -140,7 +144,8 @@ impl Resource {
     }
 }
 
-fn finish<R: IntoResource>(output: R) -> Done {
+#[doc(hidden)]
+pub fn finish<R: IntoResource>(output: R) -> Done {
     match output.into_resource() {
         Ok(result) => Done::Resource(result.unwrap_or_default()),
         Err(error) => Done::Error(Error::internal(error.to_string())),

@@ -89,7 +89,7 @@ impl Tool {
         tool
     }
 
-    fn defined(definition: Definition) -> Self {
+    pub(super) fn defined(definition: Definition) -> Self {
         Self {
             definition,
             hints: ToolHints::default(),
@@ -212,7 +212,8 @@ impl Tool {
     }
 }
 
-fn finish<R: IntoToolResult>(output: R) -> Done {
+#[doc(hidden)]
+pub fn finish<R: IntoToolResult>(output: R) -> Done {
     Done::Tool(output.into_tool_result())
 }
 
