@@ -1,0 +1,6 @@
+#[mcp_server::tool]
+async fn ping() {}
+
+fn main() {
+    let _ = mcp_server::tools![ping()];
+}

@@ -1,0 +1,5 @@
+async fn ping() {}
+
+fn main() {
+    let _ = mcp_server::tools![ping];
+}

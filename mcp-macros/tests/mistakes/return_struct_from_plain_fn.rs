@@ -1,0 +1,13 @@
+use mcp_server::{tool, tools};
+
+#[derive(serde::Serialize, schemars::JsonSchema)]
+struct Note {}
+
+#[tool]
+fn load() -> Note {
+    Note {}
+}
+
+fn main() {
+    let _ = (load, tools![load]);
+}

@@ -1,0 +1,13 @@
+use mcp_server::{Server, service};
+
+struct Notes;
+
+#[service]
+impl Notes {
+    #[cfg_attr(unix, tool)]
+    async fn count(&self) {}
+}
+
+fn main() {
+    let _ = (Notes::count, Server::new("s", "1").mount(Notes));
+}

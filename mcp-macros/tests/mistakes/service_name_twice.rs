@@ -1,0 +1,16 @@
+use mcp_server::{Server, service};
+
+struct Notes;
+
+#[service]
+impl Notes {
+    #[tool]
+    async fn count(&self) {}
+
+    #[tool(name = "count")]
+    async fn total(&self) {}
+}
+
+fn main() {
+    let _ = (Notes::count, Server::new("s", "1").mount(Notes));
+}

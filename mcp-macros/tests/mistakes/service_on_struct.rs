@@ -1,0 +1,6 @@
+#[mcp_server::service]
+struct Notes;
+
+fn main() {
+    let _ = Notes;
+}

@@ -1,0 +1,10 @@
+struct Notes;
+
+#[mcp_server::tool]
+impl Notes {
+    fn count(&self) {}
+}
+
+fn main() {
+    Notes.count();
+}

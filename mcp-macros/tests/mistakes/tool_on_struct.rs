@@ -1,0 +1,6 @@
+#[mcp_server::tool]
+struct Search {}
+
+fn main() {
+    let _ = Search {};
+}

@@ -1,0 +1,10 @@
+use mcp_server::{tool, tools};
+
+struct Filter {}
+
+#[tool]
+async fn find(_filters: &[Filter]) {}
+
+fn main() {
+    let _ = (find, tools![find]);
+}

@@ -1,0 +1,11 @@
+use mcp_server::{tool, tools};
+
+#[derive(schemars::JsonSchema)]
+struct Filter {}
+
+#[tool]
+async fn find(_filter: Filter) {}
+
+fn main() {
+    let _ = (find, tools![find]);
+}
