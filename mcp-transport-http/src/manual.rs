@@ -9,4 +9,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    from_rmcp: "docs/from-rmcp.md",
+    tools: "docs/tools.md",
+    transports: "docs/transports.md",
 }
