@@ -107,7 +107,7 @@ impl Database {
         if !statement.readonly() {
             return Err("This statement writes; use `execute` for it.".into());
         }
-        let columns = statement.column_names().into_iter().map(str::to_owned).collect();
+        let columns = statement.column_names().map(str::to_owned).collect();
         let (mut table, mut bytes) = (Table { columns, rows: Vec::new(), truncated: false }, 0);
         let mut rows = statement.query(params_from_iter(parameters))?;
         while let Some(row) = rows.next().map_err(|error| self.explain(error))? {
