@@ -1,0 +1,59 @@
+//! Session ids: real ones, edited ones, and any bytes under a check value that holds.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use hmac::{Hmac, KeyInit, Mac};
+use libfuzzer_sys::fuzz_target;
+use mcp_fuzz::{block_on, initialize, splice};
+use mcp_server::{
+    Caller, Era, Server, Transport,
+    transport::{Handled, Peer, Resumed},
+};
+use sha2::Sha256;
+
+const CHECK_BYTES: usize = 16;
+
+static SERVER: LazyLock<Server> = LazyLock::new(|| Server::new("fuzz", "1"));
+
+/// Without a secret anyone can compute the check value, and so reach the parser behind it.
+fn with_check(body: &[u8]) -> String {
+    let mac = |key: &[u8], text: &[u8]| {
+        Hmac::<Sha256>::new_from_slice(key).unwrap().chain_update(text).finalize().into_bytes()
+    };
+    URL_SAFE_NO_PAD.encode([body, &mac(&mac(b"", b"mcp session 1"), body)[..CHECK_BYTES]].concat())
+}
+
+fuzz_target!(|input: (&str, (u8, u8, &str), &[u8])| {
+    let (text, edit, body) = input;
+    let caller = Caller::new(Transport::StreamableHttp);
+    let message = initialize("2025-11-25", text);
+    let incoming = SERVER.parse(message.as_bytes(), None).expect("it is a message");
+    let Handled::Reply(reply) = SERVER.dispatch(incoming, Peer::new(caller.clone(), None)) else {
+        panic!("a handshake is answered at once");
+    };
+    let session = *reply.session.expect("any name gets a session");
+    let id = SERVER.session_id(&session, &caller);
+    assert!(id.bytes().all(|byte| byte.is_ascii_graphic()));
+    assert_eq!(SERVER.session(&id, &caller).as_ref(), Some(&session));
+
+    let edited = splice(&id, edit);
+    assert_eq!(SERVER.session(&edited, &caller).is_some(), edited == id);
+
+    let bytes = URL_SAFE_NO_PAD.decode(&id).unwrap();
+    assert_eq!(with_check(&bytes[..bytes.len() - CHECK_BYTES]), id, "the format has changed");
+    if let Some(made_up) = SERVER.session(&with_check(body), &caller) {
+        assert_eq!(made_up.revision().era(), Era::Handshake);
+        let again = SERVER.session_id(&made_up, &caller);
+        assert_eq!(SERVER.session(&again, &caller), Some(made_up));
+    }
+
+    // The ids of events and of HTTP+SSE streams.
+    block_on(async {
+        assert!(SERVER.line(text, &caller).await.is_err());
+        let resumed = SERVER.resume(text, &session, &caller).await;
+        assert!(!matches!(resumed, Ok(Resumed::Finished)));
+    });
+});
