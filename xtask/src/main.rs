@@ -8,6 +8,7 @@ mod interop;
 mod package;
 mod process;
 mod spec_check;
+mod stress;
 
 use clap::Parser;
 
@@ -24,6 +25,8 @@ enum Task {
     Package(package::Options),
     /// Compare our speed, memory and build cost with other libraries.
     Bench(bench::Options),
+    /// Put a server under strain: replicas, crowds, faults and bad input.
+    Stress(stress::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -34,5 +37,6 @@ fn main() -> anyhow::Result<()> {
         Task::Interop => interop::run(),
         Task::Package(options) => package::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Stress(options) => stress::run(&options),
     }
 }

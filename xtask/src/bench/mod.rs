@@ -6,18 +6,18 @@ mod allocations;
 mod build_cost;
 mod chart;
 mod contender;
-mod http;
+pub mod http;
 mod idle_streams;
 mod jwt;
 mod load;
-mod procfs;
-mod protocol;
-mod report;
+pub mod procfs;
+pub mod protocol;
+pub mod report;
 mod speed;
 mod workload;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -98,13 +98,17 @@ fn output_directory() -> PathBuf {
     workspace_root().join("target/bench")
 }
 
-/// Prints a report and saves it, with the command and the hardware that produced it.
 fn publish(file: &str, body: &str) -> Result<()> {
+    publish_in(&output_directory(), file, body)
+}
+
+/// Prints a report and saves it, with the command and the hardware that produced it.
+pub fn publish_in(directory: &Path, file: &str, body: &str) -> Result<()> {
     let command = std::env::args().skip(1).collect::<Vec<_>>().join(" ");
     let compiler = output(Command::new("rustc").arg("--version"))?;
     let (machine, compiler) = (procfs::machine()?, compiler.trim());
     let text = format!("{body}\n`cargo xtask {command}` on {machine}, {compiler}.\n");
-    let path = output_directory().join(file);
+    let path = directory.join(file);
     fs::write(&path, &text)?;
     println!("\n{text}");
     eprintln!("wrote {}", path.display());

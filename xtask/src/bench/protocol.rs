@@ -13,6 +13,8 @@ pub const ID: u64 = 100_000_000;
 
 pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
+pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+
 const STATELESS_VERSION: &str = "2026-07-28";
 const SESSION_VERSION: &str = "2025-11-25";
 
@@ -54,7 +56,9 @@ impl Request {
         let mut request = self.clone();
         let meta = &mut request.params["_meta"];
         meta["io.modelcontextprotocol/protocolVersion"] = STATELESS_VERSION.into();
-        meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
+        if meta[CAPABILITIES].is_null() {
+            meta[CAPABILITIES] = json!({});
+        }
         meta["io.modelcontextprotocol/clientInfo"] = client();
         request.message()
     }

@@ -1,0 +1,147 @@
+//! Memory under long use, and under clients that hold things up.
+
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::client::{Client, Generation, Refused, text_of, with_progress};
+use super::fixture::{self, Fixture, peak_mib, wait_until_idle};
+use super::{Run, in_parallel, wait_until};
+use crate::bench::http::Connection;
+use crate::bench::protocol::{self, Request};
+
+/// The defaults of `input_bytes` and `output_bytes`.
+const INPUT_MIB: f64 = 128.0;
+const OUTPUT_MIB: f64 = 256.0;
+/// For what no budget counts: connections, the message being worked on, and the allocator's slack.
+const HEADROOM_MIB: f64 = 128.0;
+
+pub fn mixed_requests(run: &mut Run) -> Result<()> {
+    const THREADS: usize = 6;
+    /// So many requests does a client make before it leaves without a word.
+    const VISIT: usize = 100;
+    // The table of streams that can be resumed has to be full before memory can be flat.
+    let server = Fixture::start(run.size(&[], &["replay_streams=200"]))?;
+    let resident_after = |requests: usize| {
+        in_parallel(THREADS, |thread| {
+            (0..requests.div_ceil(THREADS * VISIT)).try_for_each(|visit| {
+                let mut client = server.client(Generation::in_turn(thread + visit))?;
+                (0..VISIT).try_for_each(|turn| mixed_request(&mut client, turn))?;
+                client.into_listener().map(drop)
+            })
+        })?;
+        server.resident_mib()
+    };
+    let (warm_up, requests) = run.size((300_000, 1_000_000), (20_000, 80_000));
+    let before = resident_after(warm_up)?;
+    let growth = resident_after(requests)? - before;
+    let what = format!("Growth over {requests} mixed requests, from {before:.1} MiB when warm");
+    run.at_most(what, growth, run.size(4.0, 2.0), "MiB");
+    Ok(())
+}
+
+fn mixed_request(client: &mut Client, turn: usize) -> Result<()> {
+    let (request, expected) = match turn % 10 {
+        0 => (Request::new("tools/list", json!({})), "inputSchema"),
+        1 => (Request::new("resources/read", json!({"uri": format!("note://{turn}")})), "note "),
+        2 => {
+            let params = json!({"name": "greet", "arguments": {"name": "Ada"}});
+            (Request::new("prompts/get", params), "Greet Ada")
+        }
+        3 => (with_progress(Request::call("steps", json!({"count": 3}))), "[3]"),
+        4 => (Request::call("measure", json!({"text": "x".repeat(20_000)})), "20000"),
+        5 => (Request::call("large_blocking", json!({"bytes": 1000})), "xxxx"),
+        6 => (Request::call("add", json!({"a": "one"})), "Invalid arguments"),
+        7 => (Request::call(&format!("unknown{turn}"), json!({})), "there is no tool"),
+        8 if client.generation == Generation::Stateless => {
+            (answered_question(client)?, r#""text":"true""#)
+        }
+        _ => return client.add(),
+    };
+    let answer = match client.ask(&request) {
+        Ok(reply) => reply.to_string(),
+        Err(error) => error.downcast::<Refused>()?.to_string(),
+    };
+    ensure!(answer.contains(expected), "{} gave {answer:.300}", request.message());
+    Ok(())
+}
+
+/// Starts a call that waits for an answer, and returns the retry that brings it.
+fn answered_question(client: &mut Client) -> Result<Request> {
+    let mut call = Request::call("ask", json!({"token": "mixed"}));
+    call.params["_meta"] = json!({protocol::CAPABILITIES: {"elicitation": {}}});
+    call.params["requestState"] = client.ask(&call)?["result"]["requestState"].take();
+    call.params["inputResponses"] = json!({"sure": {"action": "accept", "content": {}}});
+    Ok(call)
+}
+
+pub fn unread_results(run: &mut Run) -> Result<()> {
+    for generation in Generation::ALL {
+        let server = Fixture::start(&[])?;
+        let mut clients =
+            (0..100).map(|_| server.client(generation)).collect::<Result<Vec<_>>>()?;
+        for client in &mut clients {
+            client.send(&Request::call("large", json!({"bytes": 10_000_000})))?;
+        }
+        wait_until_idle(&server.process)?;
+        server.check_health()?;
+        let what = format!("Peak with 100 unread results of 10 MB, {generation}");
+        run.at_most(what, peak_mib(&server.process)?, OUTPUT_MIB + HEADROOM_MIB, "MiB");
+    }
+
+    // Plain functions that have begun run to their end, so only later calls can be held back.
+    let tools = [("large", "an `async fn`", 0.0), ("large_blocking", "a plain `fn`", 400.0)];
+    for (tool, kind, begun_mib) in tools {
+        let mut server = fixture::on_stdio(&[])?;
+        let call = Request::call(tool, json!({"bytes": 10_000_000})).stateless_message() + "\n";
+        for calls in [40, 100] {
+            server.stdin.as_mut().context("no pipe")?.write_all(call.repeat(calls).as_bytes())?;
+            // One byte shows that a result is being written.
+            server.stdout.as_mut().context("no pipe")?.read_exact(&mut [0])?;
+            wait_until_idle(&server)?;
+        }
+        let what = format!("Peak with 40 and then 100 unread results of 10 MB from {kind}, stdio");
+        run.at_most(what, peak_mib(&server)?, begun_mib + HEADROOM_MIB, "MiB");
+    }
+
+    let server = Fixture::start(&[])?;
+    let listen = |turn| server.client(Generation::in_turn(turn))?.into_listener();
+    let (_deaf, times) =
+        ((0..6).map(listen).collect::<Result<Vec<_>>>()?, run.size(500_000, 100_000));
+    let mut client = server.client(Generation::Stateless)?;
+    for _ in 0..times / 10_000 {
+        client.call("announce", json!({"times": 10_000}))?;
+    }
+    let what = format!("Peak with {times} notifications to each of 6 streams that are never read");
+    run.at_most(what, peak_mib(&server.process)?, OUTPUT_MIB, "MiB");
+    Ok(())
+}
+
+pub fn unfinished_bodies(run: &mut Run) -> Result<()> {
+    let server = Fixture::start(&[])?;
+    let request = protocol::post(server.address, "", &" ".repeat(3_000_000));
+    let mut connections = Vec::new();
+    for _ in 0..300 {
+        let mut connection = Connection::open(server.address)?;
+        // Those over the budget are refused while they still send.
+        if connection.send(&request[..request.len() - 1]).is_ok() {
+            connections.push(connection);
+        }
+    }
+    wait_until_idle(&server.process)?;
+    server.check_health()?;
+    let peak = peak_mib(&server.process)?;
+    run.at_most("Peak with 300 unfinished bodies of 3 MB", peak, INPUT_MIB + HEADROOM_MIB, "MiB");
+
+    drop(connections);
+    let large = Request::call("measure", json!({"text": "x".repeat(3_000_000)}));
+    let is_served = || {
+        Ok(server
+            .client(Generation::Stateless)?
+            .ask(&large)
+            .and_then(|reply| text_of(&reply))
+            .is_ok())
+    };
+    wait_until("the budget is given back", is_served).map(drop)
+}

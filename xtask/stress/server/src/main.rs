@@ -1,0 +1,150 @@
+//! `stress-server ADDRESS|stdio [LIMIT=VALUE]…`, with times in seconds.
+//!
+//! What it prints on standard output is a journal of the calls that ran.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::Duration,
+};
+
+use mcp_server::{Ctx, Json, Limits, ListKind, Registry, Revision, Server, ToolError, service};
+
+static HANGING: AtomicUsize = AtomicUsize::new(0);
+
+/// Notes when a call is dropped.
+struct Hanging(String);
+
+impl Drop for Hanging {
+    fn drop(&mut self) {
+        HANGING.fetch_sub(1, Relaxed);
+        println!("dropped {}", self.0);
+    }
+}
+
+struct Fixture {
+    registry: Registry,
+}
+
+#[service]
+impl Fixture {
+    /// Add two numbers.
+    #[tool(read_only)]
+    async fn add(&self, a: i64, b: i64) -> i64 {
+        a + b
+    }
+
+    /// Write a token in the journal, wait, and return it.
+    #[tool]
+    async fn record(&self, token: String, milliseconds: u64) -> String {
+        println!("ran {token}");
+        tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+        token
+    }
+
+    /// Never return.
+    #[tool]
+    async fn hang(&self, token: String, ctx: &Ctx) {
+        HANGING.fetch_add(1, Relaxed);
+        let _hanging = Hanging(token);
+        ctx.progress(1.0, None);
+        std::future::pending().await
+    }
+
+    /// Count the calls of `hang` that are alive.
+    #[tool(read_only)]
+    async fn hanging(&self) -> usize {
+        HANGING.load(Relaxed)
+    }
+
+    /// Write a token in the journal, and ask what the client's revision can be asked.
+    #[tool]
+    async fn ask(&self, token: String, ctx: &Ctx) -> Result<bool, ToolError> {
+        println!("ran {token}");
+        if ctx.revision() < Revision::V2025_06_18 {
+            return Ok(ctx.roots("where").await?.len() == 1);
+        }
+        Ok(ctx.confirm("sure", "Go on?").await?)
+    }
+
+    /// Say that the list of tools has changed.
+    #[tool]
+    async fn announce(&self, #[arg(default = 1)] times: usize) {
+        for _ in 0..times {
+            self.registry.list_changed(ListKind::Tools);
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Report progress.
+    #[tool(read_only)]
+    async fn steps(&self, count: u32, ctx: &Ctx) -> Json<Vec<u32>> {
+        for step in 1..=count {
+            ctx.progress(step.into(), None);
+            tokio::task::yield_now().await;
+        }
+        Json(vec![count])
+    }
+
+    /// Make a text of this many bytes.
+    #[tool(read_only)]
+    async fn large(&self, bytes: usize) -> String {
+        tokio::task::yield_now().await;
+        "x".repeat(bytes)
+    }
+
+    /// Make a text of this many bytes, on the blocking pool.
+    #[tool(read_only)]
+    fn large_blocking(&self, bytes: usize) -> String {
+        "x".repeat(bytes)
+    }
+
+    /// Add up the lengths of whatever is given.
+    #[tool(read_only)]
+    async fn measure(
+        &self,
+        #[arg(default)] text: String,
+        #[arg(default)] list: Vec<Vec<u32>>,
+        #[arg(default)] set: BTreeSet<u32>,
+        #[arg(default)] map: HashMap<String, u32>,
+    ) -> usize {
+        text.len() + list.len() + set.len() + map.len()
+    }
+
+    /// A note.
+    #[resource(uri = "note://{number}")]
+    async fn note(&self, number: u64) -> String {
+        format!("note {number}")
+    }
+
+    /// A greeting.
+    #[prompt]
+    async fn greet(&self, name: String) -> String {
+        format!("Greet {name}.")
+    }
+}
+
+fn set_limit(limits: &mut Limits, setting: &str) {
+    let (name, value) = setting.split_once('=').expect("a limit is LIMIT=VALUE");
+    let value: u64 = value.parse().expect("a limit is a number");
+    match name {
+        "stall_timeout" => limits.stall_timeout = Duration::from_secs(value),
+        "resume_window" => limits.resume_window = Duration::from_secs(value),
+        "replay_streams" => limits.replay_streams = value as usize,
+        _ => panic!("no trial sets `{name}`"),
+    }
+}
+
+// Each thread has an arena of the allocator's, so a fixed number keeps the figures comparable.
+#[tokio::main(worker_threads = 2)]
+async fn main() -> std::io::Result<()> {
+    let mut arguments = std::env::args().skip(1);
+    let address = arguments.next().expect("give an address, or `stdio`");
+    let server = Server::new("stress", "1.0.0")
+        .limits(|limits| arguments.for_each(|setting| set_limit(limits, &setting)));
+    let fixture = Fixture { registry: server.registry() };
+    match address.as_str() {
+        "stdio" => mcp_server::stdio::serve(server.mount(fixture)).await,
+        _ => mcp_transport_http::serve(server.mount(fixture), address).await,
+    }
+}
