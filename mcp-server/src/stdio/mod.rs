@@ -5,7 +5,7 @@ mod streams;
 
 use std::{
     future::poll_fn,
-    io,
+    io::{self, ErrorKind},
     pin::{Pin, pin},
     task::{Context, Poll},
 };
@@ -25,6 +25,8 @@ use crate::{
 const MOST_UNWRITTEN_BYTES: usize = 4 << 20;
 /// How many lines share one write. With more, the client would sit idle until all are served.
 const LINES_PER_WRITE: usize = 24;
+/// After this much from running calls, input gets a turn, so that a talkative one can be cancelled.
+const LONGEST_STREAK_BYTES: usize = 64 * 1024;
 
 /// Serves the process that started this one, until it closes standard input.
 ///
@@ -64,7 +66,11 @@ pub async fn serve_streams(
     };
     match poll_fn(|task| pump.poll(task, reader.as_mut(), writer.as_mut())).await {
         // The client has gone, which is how it may end a session.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(error)
+            if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) =>
+        {
+            Ok(())
+        }
         other => other,
     }
 }
@@ -74,6 +80,17 @@ enum Stage {
     Reading,
     Finishing,
     Finished,
+}
+
+/// Why serving has stopped for now.
+#[derive(PartialEq)]
+enum Pause {
+    /// There is no line to serve and nothing to send.
+    Idle,
+    /// There is no line to serve, but calls have more to send.
+    Busy,
+    /// It is time to write.
+    LinesLeft,
 }
 
 struct Pump {
@@ -92,50 +109,54 @@ impl Pump {
         mut writer: Pin<&mut dyn AsyncWrite>,
     ) -> Poll<io::Result<()>> {
         loop {
-            let wants_input = self.serve_lines(task);
+            let pause = self.serve_lines(task);
             let is_flushed = self.write(task, writer.as_mut())?.is_ready();
             if self.stage == Stage::Finished {
                 return if is_flushed { Poll::Ready(Ok(())) } else { Poll::Pending };
             }
-            let may_go_on = match wants_input {
-                true => {
-                    self.stage == Stage::Reading
-                        && self.lines.poll_fill(task, reader.as_mut())?.is_ready()
+            if self.unwritten.len() >= MOST_UNWRITTEN_BYTES {
+                return Poll::Pending;
+            }
+            let has_lines = pause == Pause::LinesLeft
+                || (self.stage == Stage::Reading
+                    && self.lines.poll_fill(task, reader.as_mut())?.is_ready());
+            if !has_lines {
+                if pause == Pause::Busy {
+                    task.waker().wake_by_ref();
                 }
-                false => self.unwritten.len() < MOST_UNWRITTEN_BYTES,
-            };
-            if !may_go_on {
                 return Poll::Pending;
             }
         }
     }
 
-    /// Serves lines that have been read, so that their answers go out in one write. It returns
-    /// whether it has run out of them.
-    fn serve_lines(&mut self, task: &mut Context<'_>) -> bool {
-        let mut served = 0;
-        while self.unwritten.len() < MOST_UNWRITTEN_BYTES && self.stage != Stage::Finished {
+    /// Serves lines that have been read, so that their answers go out in one write.
+    fn serve_lines(&mut self, task: &mut Context<'_>) -> Pause {
+        let (mut served, mut streak) = (0, 0);
+        while served < LINES_PER_WRITE
+            && self.unwritten.len() < MOST_UNWRITTEN_BYTES
+            && self.stage != Stage::Finished
+        {
+            let had_line = self.lines.next().map(|line| self.connection.receive(line)).is_some();
+            served += usize::from(had_line);
+            if !had_line && self.lines.has_ended && self.stage == Stage::Reading {
+                self.stage = Stage::Finishing;
+                self.connection.close();
+            }
             match self.connection.poll_next_unpin(task) {
                 Poll::Ready(Some(message)) => {
                     self.unwritten.extend_from_slice(&message);
                     self.unwritten.extend_from_slice(b"\n");
-                }
-                Poll::Ready(None) => self.stage = Stage::Finished,
-                Poll::Pending if served == LINES_PER_WRITE => break,
-                Poll::Pending => {
-                    if let Some(line) = self.lines.next() {
-                        self.connection.receive(line);
-                        served += 1;
-                    } else if self.lines.has_ended && self.stage == Stage::Reading {
-                        self.stage = Stage::Finishing;
-                        self.connection.close();
-                    } else {
-                        return true;
+                    streak += if had_line { 0 } else { message.len() };
+                    if streak >= LONGEST_STREAK_BYTES {
+                        return Pause::Busy;
                     }
                 }
+                Poll::Ready(None) => self.stage = Stage::Finished,
+                Poll::Pending if had_line => {}
+                Poll::Pending => return Pause::Idle,
             }
         }
-        false
+        Pause::LinesLeft
     }
 
     fn write(
@@ -145,7 +166,7 @@ impl Pump {
     ) -> Poll<io::Result<()>> {
         while !self.unwritten.is_empty() {
             match std::task::ready!(writer.as_mut().poll_write(task, &self.unwritten))? {
-                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                0 => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
                 written => self.unwritten.advance(written),
             }
             self.needs_flush = true;
