@@ -111,6 +111,8 @@ impl Store for RedisStore {
     fn subscribe<'a>(&'a self, channels: &'a [String]) -> BoxFuture<'a, io::Result<Subscription>> {
         Box::pin(async move {
             let (mut commands, messages) = patiently(self.client.get_async_pubsub()).await?.split();
+            // What ended the last subscription has most likely broken this connection as well.
+            *lock(&self.connection) = None;
             for channel in channels {
                 patiently(commands.subscribe(channel)).await?;
             }
