@@ -53,14 +53,16 @@ impl Contents {
             .prompts
             .values()
             .map(|prompt| &prompt.handler)
-            .chain(resources.map(|one| &one.handler));
+            .chain(resources.clone().map(|one| &one.handler));
         let mut handlers = self.tools.values().map(|tool| &tool.handler).chain(completable.clone());
         let offered = &mut self.capabilities;
         offered.tools = !self.tools.is_empty();
         offered.prompts = !self.prompts.is_empty();
         offered.resources = !self.resources.is_empty() || !self.templates.is_empty();
         offered.completions = { completable }.any(|handler| handler.completes());
-        offered.logging = handlers.any(|handler| handler.uses_ctx);
+        offered.logging = handlers
+            .any(|handler| handler.uses_ctx || !handler.completers.is_empty())
+            || { resources }.any(|resource| resource.lister.is_some());
         offered.tasks = self.tools.values().any(|tool| tool.task.is_some());
         self.has_mirrored_headers = self.tools.values().any(|tool| !tool.headers.is_empty());
     }
@@ -175,6 +177,7 @@ impl Registry {
         if self.0.is_handed_out.load(Ordering::Relaxed) {
             (offered.tools, offered.prompts, offered.resources, offered.changes) =
                 (true, true, true, true);
+            (offered.completions, offered.logging) = (true, true);
         }
         offered
     }

@@ -200,6 +200,15 @@ impl TestClient {
         std::mem::take(&mut self.notifications)
     }
 
+    /// Waits for the next notification, as for one that another task or replica causes.
+    pub async fn next_notification(&mut self) -> Value {
+        self.connect().await;
+        if !self.notifications.is_empty() {
+            return self.notifications.remove(0);
+        }
+        self.wait_for(|message| message.get("id").is_none()).await
+    }
+
     async fn complete(&mut self, method: &str, first: Value) -> Result<Response, Error> {
         let mut params = first.clone();
         loop {

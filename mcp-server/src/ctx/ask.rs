@@ -119,7 +119,7 @@ impl Ctx {
     }
 
     async fn put(&self, key: &str, question: Question) -> Result<Node<'static>, QuestionError> {
-        let open = self.open(key, question)?;
+        let open = self.open(key, question);
         let answer = poll_fn(|task| {
             let mut state = self.state();
             match state.questions().poll(&open.key, task.waker()) {
@@ -137,17 +137,15 @@ impl Ctx {
         answer.map(Node::into_owned).map_err(|error| QuestionError::Invalid(error.to_string()))
     }
 
-    fn open(&self, key: &str, question: Question) -> Result<OpenQuestion<'_>, QuestionError> {
+    fn open(&self, key: &str, question: Question) -> OpenQuestion<'_> {
         let mut state = self.state();
-        let needs = question.needs();
-        if !state.round.capabilities.contains(needs) || !encode::can_ask(self.revision(), &question)
-        {
-            state.questions().missing = state.questions().missing | needs;
-            return Err(QuestionError::Unsupported(needs));
-        }
+        let can_ask = state.round.capabilities.contains(question.needs())
+            && encode::can_ask(self.revision(), &question);
         let key = state.questions().open(self.revision(), key, question);
+        // An answer that a replay has already needs no capability.
+        state.questions().refuse(|open| open.key == key && !can_ask);
         state.wake_driver();
-        Ok(OpenQuestion { ctx: self, key })
+        OpenQuestion { ctx: self, key }
     }
 }
 

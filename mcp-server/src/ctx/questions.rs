@@ -125,10 +125,10 @@ impl Questions {
         }
     }
 
-    /// Fails the questions that a retry no longer has the capability for.
-    pub fn restrict(&mut self, capabilities: ClientCapabilities) {
+    /// Fails the unanswered questions that the client cannot be asked.
+    pub fn refuse(&mut self, is_unsupported: impl Fn(&Open) -> bool) {
         let mut missing = self.missing;
-        for open in self.unanswered().filter(|open| !capabilities.contains(open.question.needs())) {
+        for open in self.unanswered().filter(|open| is_unsupported(open)) {
             missing = missing | open.question.needs();
             open.settle(Err(QuestionError::Unsupported(open.question.needs())));
         }

@@ -82,10 +82,17 @@ impl State {
         Self { round, permits, ..Self::default() }
     }
 
-    /// Takes the terms of a retry, or with the default, sends nothing for now.
+    /// Takes the terms of a retry.
     pub fn begin_round(&mut self, round: Round) {
         self.round = round;
         self.last_progress = None;
+    }
+
+    /// Moves out what the request has yet to send. Nothing more is sent until the next round.
+    pub fn end_round(&mut self, revision: Revision) -> VecDeque<Vec<u8>> {
+        self.confess_dropped_logs(revision);
+        (self.round.progress_token, self.round.log_level) = (None, None);
+        self.take_outbox()
     }
 
     pub fn questions(&mut self) -> &mut Questions {
@@ -107,8 +114,7 @@ impl State {
         Some(message)
     }
 
-    /// Moves out every unsent message.
-    pub fn take_outbox(&mut self) -> VecDeque<Vec<u8>> {
+    fn take_outbox(&mut self) -> VecDeque<Vec<u8>> {
         self.outbox_bytes = 0;
         std::mem::take(&mut self.outbox)
     }
@@ -124,7 +130,7 @@ impl State {
     }
 
     /// Tells the client of a gap in the log, so that it is never a silent one.
-    pub fn confess_dropped_logs(&mut self, revision: Revision) {
+    fn confess_dropped_logs(&mut self, revision: Revision) {
         if self.dropped_logs == 0 {
             return;
         }

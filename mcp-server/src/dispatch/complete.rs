@@ -53,9 +53,7 @@ pub(super) fn complete(job: &mut Job<'_>) -> Answered {
     authorize(handler, &job.peer.caller)?;
 
     let (argument, value) = (text("argument", "name")?, text("argument", "value")?);
-    let ctx = job.ctx("completion/complete", name, Some(job.admit()?));
-    // This method has no way to carry a question.
-    ctx.state().round.capabilities = Default::default();
+    let ctx = job.ctx_without_questions("completion/complete", name)?;
     let work: BoxFuture<'static, Done> =
         match handler.completers.iter().find(|(name, _)| name == argument) {
             Some((_, suggest)) => {

@@ -16,6 +16,7 @@ use tracing::Span;
 
 use super::{
     call::{Event, Handled},
+    listen,
     reply::Reply,
     rounds, tasks,
 };
@@ -98,10 +99,7 @@ impl Exchange {
         let Stage::Running(running) = std::mem::replace(&mut self.stage, Stage::Ended(None)) else {
             return None;
         };
-        let mut state = running.ctx.state();
-        state.confess_dropped_logs(self.revision);
-        self.unsent = state.take_outbox();
-        drop(state);
+        self.unsent = running.ctx.state().end_round(self.revision);
         Some(running)
     }
 
@@ -125,9 +123,11 @@ impl Exchange {
             }
             _ => {}
         }
+        let was_subscription =
+            running.as_ref().is_some_and(|running| running.ctx.method() == listen::METHOD);
         let reply = self.encode(&done, running.is_some_and(|running| running.loose_output));
         // Where no closing response stream shows that a subscription is over, a notification does.
-        if shares_connection && matches!(done, Done::SubscriptionEnded) {
+        if shares_connection && was_subscription {
             let over = encode::notification(
                 self.revision,
                 Notification::Cancelled(&self.id),
@@ -210,11 +210,15 @@ impl Exchange {
 
     fn end_round(&mut self) {
         let Some(running) = self.release() else { return };
+        let span = running.span.clone();
         let reply = match rounds::suspend(&self.server, running) {
             Ok((questions, state)) => {
                 self.reply(ServerResult::InputRequired { questions: &questions, state: &state })
             }
-            Err(error) => self.encode(&Done::Error(error), false),
+            Err(error) => {
+                record_error(&span, &error);
+                self.encode(&Done::Error(error), false)
+            }
         };
         self.stage = Stage::Ended(Some(reply));
     }

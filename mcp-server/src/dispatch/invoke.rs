@@ -6,7 +6,7 @@ use mcp_types::{
     encode,
     json::Node,
     jsonrpc::Error,
-    model::{ClientCapabilities, ListKind, ToolResult},
+    model::{CacheHint, ClientCapabilities, ListKind, ToolResult},
 };
 
 use super::{
@@ -64,7 +64,7 @@ pub(super) fn tool(job: &mut Job<'_>) -> Answered {
         }))
     };
     invoke(job, "tools/call", &name, &tool.handler, prepare, |running| {
-        running.may_become_task = as_task;
+        (running.may_become_task, running.defers_task) = (as_task, tool.defers_task);
         running.loose_output = tool.has_loose_output(server.0.profile);
     })
 }
@@ -100,7 +100,13 @@ pub(super) fn resource(job: &mut Job<'_>) -> Answered {
         let (resource, ctx) = (Arc::clone(resource), ctx.clone());
         Ok::<Work, Done>(Box::pin(async move {
             match work.await {
-                Done::Resource(read) => resource.complete_read(read, ctx.name()),
+                Done::Resource(mut read) => {
+                    // What depends on answers must not be cached under the URI alone.
+                    if ctx.state().questions.is_some() {
+                        read.cache = Some(CacheHint::default());
+                    }
+                    resource.complete_read(read, ctx.name())
+                }
                 other => other,
             }
         }))
@@ -163,20 +169,17 @@ fn invoke(
     let (asking, given) = match retry::continuation(job, method, name, handler)? {
         Continuation::Start(asking, given) => (asking, given),
         Continuation::Resume(replica, retry) if replica == server.instance() => {
-            return Ok(retry::resume(server, retry, Some(place), job.peer.key()));
+            return Ok(retry::resume(server, retry, Some(place), job.peer.key(), job.span.clone()));
         }
         Continuation::Resume(replica, retry) => {
             return Ok(retry::resume_elsewhere(server, replica, retry, place));
         }
     };
-    if !handler.uses_ctx {
-        // Its arguments were not fingerprinted, so it must not get to ask.
-        job.terms.round.capabilities = ClientCapabilities::NONE;
-    } else if let Some(session) =
-        job.peer.key().filter(|_| !job.is_per_request() && job.peer.can_stream)
-    {
-        job.terms.round.log_level =
-            server.live().sessions.log_level(session).or(job.terms.round.log_level);
+    if job.uses_ctx(handler) {
+        job.adopt_log_level();
+    } else {
+        // Its arguments were not fingerprinted, so it must not get to ask; nor is `logging` declared.
+        (job.terms.round.capabilities, job.terms.round.log_level) = Default::default();
     }
     let ctx = job.ctx(method, name, Some(place));
     if !given.is_empty() {

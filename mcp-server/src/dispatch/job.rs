@@ -26,7 +26,7 @@ use crate::{
         Ctx,
         state::{Call, State},
     },
-    define::outcome::Done,
+    define::{handler::Handler, outcome::Done},
     live::running::Running,
     server::Server,
 };
@@ -87,6 +87,29 @@ impl<'a> Job<'a> {
         live.calls
             .take(1, limits.concurrent_calls)
             .ok_or_else(|| reached("concurrent_calls", limits.concurrent_calls))
+    }
+
+    /// Whether anything in a call of this handler may ask or log. A hook may, around any handler.
+    pub fn uses_ctx(&self, handler: &Handler) -> bool {
+        handler.uses_ctx || self.server.0.hook.is_some()
+    }
+
+    /// Applies the level that a handshake client has set for its session.
+    pub fn adopt_log_level(&mut self) {
+        let session = self.peer.key().filter(|_| !self.is_per_request() && self.peer.can_stream);
+        let level = session.and_then(|session| self.server.live().sessions.log_level(session));
+        self.terms.round.log_level = level.or(self.terms.round.log_level);
+    }
+
+    /// The context for a function that lists or completes. Its method cannot carry a question.
+    pub fn ctx_without_questions(
+        &mut self,
+        method: &'static str,
+        name: &str,
+    ) -> Result<Ctx, Error> {
+        self.adopt_log_level();
+        self.terms.round.capabilities = Default::default();
+        Ok(self.ctx(method, name, Some(self.admit()?)))
     }
 
     /// The context for a handler. It takes the caller's extensions and the round with it.

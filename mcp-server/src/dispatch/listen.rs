@@ -1,21 +1,24 @@
 //! `subscriptions/listen`.
 
 use mcp_types::{
-    encode,
     json::Node,
     jsonrpc::Error,
-    model::{Notification, SubscriptionFilter},
+    model::{SubscriptionFilter, TaskState},
 };
 use serde::Deserialize;
 
 use super::{
     invoke::{authorize, find_resource},
     job::{Answered, Job},
+    tasks,
 };
 use crate::{
-    base::{limits::too_large, lock},
+    base::{
+        limits::{reached, too_large},
+        lock,
+    },
     define::outcome::Done,
-    live::{Listener, running::Running},
+    live::{listener::Listener, running::Running},
     server::Server,
 };
 
@@ -26,24 +29,28 @@ pub(super) fn listen(job: &mut Job<'_>) -> Answered {
     let (server, live) = (job.server.clone(), job.server.live());
     let seat = server.stream_seat(&job.peer.caller)?;
     let ctx = job.ctx(METHOD, "", None);
-    // The acknowledgement is queued before the listener can be found, so it comes first.
-    ctx.state().push(encode::notification(
-        ctx.revision(),
-        Notification::Acknowledged(&filter),
-        Some(job.id),
-    ));
-    let number = live.running.next_number();
-    lock(&live.listeners).insert(number, Listener { id: job.id.clone(), filter, ctx: ctx.clone() });
+    let (number, task_ids) = (live.running.next_number(), filter.task_ids.clone());
+    lock(&live.listeners).insert(number, Listener::new(job.id.clone(), filter, ctx.clone()));
 
     let (listening, own) = (Listening { server, number }, ctx.clone());
     let until_ended = async move {
-        let _seat = seat;
+        let (_seat, server) = (seat, &listening.server);
+        // A task may have moved on before the client could name it here.
+        for id in task_ids {
+            let key = (own.caller().owner(), id);
+            let found = Box::pin(tasks::find(server, &key)).await.ok();
+            if let Some(task) = found.filter(|task| task.state != TaskState::Working) {
+                listening.with(|listener| listener.catch_up(task));
+            }
+        }
         tokio::select! {
-            () = listening.server.live().draining.raised() => {}
+            () = server.live().draining.raised() => {}
             () = own.cancelled() => {}
         }
-        drop(listening);
-        Done::SubscriptionEnded
+        match listening.with(|listener| listener.is_behind) {
+            Some(true) => Done::Error(reached("replay_bytes", own.limits().replay_bytes)),
+            _ => Done::SubscriptionEnded,
+        }
     };
     job.run(Running::new(ctx, job.span.clone(), Box::pin(until_ended)))
 }
@@ -64,7 +71,7 @@ fn granted(job: &mut Job<'_>) -> Result<SubscriptionFilter, Error> {
         return Err(too_large("subscriptions", most));
     }
     if !filter.task_ids.is_empty() {
-        super::tasks::require_extension(job.terms.round.capabilities)?;
+        tasks::require_extension(job.terms.round.capabilities)?;
     }
     let (offered, contents) = (server.0.registry.capabilities(), server.0.registry.contents());
     filter.tools_list_changed &= offered.changes;
@@ -82,6 +89,12 @@ fn granted(job: &mut Job<'_>) -> Result<SubscriptionFilter, Error> {
 struct Listening {
     server: Server,
     number: u64,
+}
+
+impl Listening {
+    fn with<T>(&self, work: impl FnOnce(&mut Listener) -> T) -> Option<T> {
+        lock(&self.server.live().listeners).get_mut(&self.number).map(work)
+    }
 }
 
 impl Drop for Listening {

@@ -134,8 +134,7 @@ pub(super) fn resources(job: &mut Job<'_>) -> Answered {
             (page.items.into_iter().cloned().collect(), None)
         }
     };
-    let ctx = job.ctx("resources/list", "", Some(job.admit()?));
-    ctx.state().round.capabilities = Default::default();
+    let ctx = job.ctx_without_questions("resources/list", "")?;
     let listed = run_listers(server.clone(), ctx.clone(), listers, fixed, inner_cursor);
     let work = async move { listed.await.map(|page| Done::Resources(page, cache)).into() };
     job.run(Running::new(ctx, job.span.clone(), Box::pin(work)))

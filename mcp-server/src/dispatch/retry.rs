@@ -5,11 +5,13 @@ use mcp_types::{
     Revision,
     json::Node,
     jsonrpc::{Error, Id},
+    model::ClientCapabilities,
 };
+use tracing::Span;
 
 use super::{
     call::{Event, Handled},
-    exchange::Exchange,
+    exchange::{Exchange, record_error},
     job::Job,
     reply::Reply,
     rounds::RequestState,
@@ -65,7 +67,7 @@ pub(super) fn continuation(
         return Ok(Continuation::Start(asking, Vec::new()));
     }
     let token = job.optional_text("requestState")?;
-    let can_ask = handler.uses_ctx && job.terms.round.capabilities != Default::default();
+    let can_ask = job.uses_ctx(handler) && job.terms.round.capabilities != ClientCapabilities::NONE;
     if token.is_none() && !can_ask {
         return Ok(Continuation::Start(asking, Vec::new()));
     }
@@ -132,13 +134,18 @@ pub(crate) fn resume(
     retry: Retry,
     place: Option<Permit>,
     session: Option<SessionKey>,
+    span: Span,
 ) -> Handled {
-    let Some(running) = server.live().waiting.take(retry.handle) else {
+    let Some(mut running) = server.live().waiting.take(retry.handle) else {
+        record_error(&span, &gone());
         return Handled::Reply(refuse(&retry.id, &gone()));
     };
+    let capabilities = retry.round.capabilities;
+    running.may_become_task &= capabilities.contains(ClientCapabilities::TASKS);
+    running.span = span;
     let mut state = running.ctx.state();
     state.questions().answer(&retry.answers);
-    state.questions().restrict(retry.round.capabilities);
+    state.questions().refuse(|open| !capabilities.contains(open.question.needs()));
     state.begin_round(retry.round);
     state.permits[0] = place;
     drop(state);

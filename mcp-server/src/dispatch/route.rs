@@ -191,6 +191,7 @@ fn introduce(job: &mut Job<'_>) -> Answered {
     let config = &job.server.0;
     let mut introduction = Introduction::default();
     introduction.capabilities = config.registry.capabilities();
+    introduction.capabilities.logging |= config.hook.is_some();
     introduction.instructions = config.instructions.as_deref();
     introduction.cache = config.list_cache;
     job.answer(ServerResult::Introduction(introduction))

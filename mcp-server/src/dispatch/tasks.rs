@@ -19,7 +19,6 @@ use crate::{
         bus::unavailable,
         note::{Answers, Change, Note, TaskRecord},
     },
-    ctx::state::Round,
     define::outcome::Done,
     live::running::Running,
     server::Server,
@@ -37,14 +36,20 @@ fn store_key((owner, id): &Key) -> String {
 
 /// Turns a running call into a task, and answers once that can be found.
 pub(super) async fn create(server: Server, running: Running) -> Done {
+    let has_begun = running.defers_task;
+    launch(server, running).await.unwrap_or_else(|mut error| {
+        if has_begun {
+            error.message.insert_str(0, "the call may have partly run, but cannot go on: ");
+        }
+        Done::Error(error)
+    })
+}
+
+async fn launch(server: Server, running: Running) -> Result<Done, Error> {
     let (limits, live) = (server.current_limits(), server.live());
     let key =
         (running.ctx.caller().owner(), format!("{:016x}{:032x}", server.instance(), random()));
-    let seat = match live.task_seats.take(key.0, "tasks", limits.tasks, limits.tasks_per_principal)
-    {
-        Ok(seat) => seat,
-        Err(error) => return Done::Error(error),
-    };
+    let seat = live.task_seats.take(key.0, "tasks", limits.tasks, limits.tasks_per_principal)?;
     let now = SystemTime::now();
     let record = TaskRecord {
         id: key.1.clone(),
@@ -54,22 +59,15 @@ pub(super) async fn create(server: Server, running: Running) -> Done {
         updated: now,
         ttl: limits.task_lifetime,
     };
-    if let Err(error) = server.bus().put(TABLE, &store_key(&key), &record, record.ttl).await {
-        return Done::Error(unavailable(error));
-    }
-    {
-        let mut state = running.ctx.state();
-        let capabilities = state.round.capabilities;
-        state.begin_round(Round { capabilities, ..Round::default() });
-        state.status = Some(None);
-    }
+    server.bus().put(TABLE, &store_key(&key), &record, record.ttl).await.map_err(unavailable)?;
+    running.ctx.state().status = Some(None);
     live.tasks.insert(key.clone(), (running.ctx.clone(), record.clone()));
     let expiry = Instant::now() + record.ttl;
     tokio::spawn(
         Runner { server: server.clone(), key, record: record.clone(), expiry, _seat: seat }
             .run(running),
     );
-    Done::TaskCreated(Box::new(record.into()))
+    Ok(Done::TaskCreated(Box::new(record.into())))
 }
 
 struct Runner {
@@ -85,17 +83,10 @@ impl Runner {
         let server = self.server.clone();
         let (live, limits) = (server.live(), server.current_limits());
         let busy = live.deliveries.take(1, usize::MAX);
-        let end = loop {
-            match timeout_at(self.expiry, poll_fn(|task| self.watch(&mut running, task))).await {
-                Ok(state @ (TaskState::Working | TaskState::InputRequired(_))) => {
-                    self.publish(state).await;
-                }
-                Ok(end) => break end,
-                Err(_) => {
-                    break TaskState::Failed(Error::internal("the task outlived `task_lifetime`"));
-                }
-            }
-        };
+        let end = timeout_at(self.expiry, self.until_ended(&mut running)).await;
+        let end = end.unwrap_or_else(|_| {
+            TaskState::Failed(Error::internal("the task outlived `task_lifetime`"))
+        });
         drop(running);
         let bytes =
             if let TaskState::Completed(result) = &end { result.as_bytes().len() } else { 0 };
@@ -116,10 +107,24 @@ impl Runner {
             is_stored = self.store().await;
         }
         live.tasks.remove(&self.key);
+        // The store has the result now, so this copy of it can go.
         self.record.state = TaskState::Cancelled;
         drop(busy);
         // The seat and the room stay taken for as long as the store keeps the record.
         sleep_until(self.expiry).await;
+    }
+
+    async fn until_ended(&mut self, running: &mut Running) -> TaskState {
+        loop {
+            match poll_fn(|task| self.watch(running, task)).await {
+                state @ (TaskState::Working | TaskState::InputRequired(_)) => {
+                    self.publish(state).await;
+                    // A handler that reports at every step would otherwise keep its thread.
+                    tokio::task::yield_now().await;
+                }
+                end => return end,
+            }
+        }
     }
 
     /// Runs the handler until there is something new to show.
@@ -241,6 +246,15 @@ pub(super) async fn grant(server: Server, key: Key, wish: Wish) -> Result<Done, 
         }
     }
     Ok(if is_get { Done::Task(Box::new(record.into())) } else { Done::Empty })
+}
+
+/// A task as it stands, wherever it runs.
+pub(super) async fn find(server: &Server, key: &Key) -> Result<TaskRecord, Error> {
+    let here = server.live().tasks.get(key).map(|entry| entry.1.clone());
+    match here {
+        Some(record) => Ok(record),
+        None => stored(server, key).await,
+    }
 }
 
 async fn stored(server: &Server, key: &Key) -> Result<TaskRecord, Error> {

@@ -1,5 +1,6 @@
 //! The state of a serving process. All of it is capped, and filed by principal.
 
+pub(crate) mod listener;
 pub(crate) mod log;
 pub(crate) mod logs;
 pub(crate) mod rate;
@@ -15,11 +16,7 @@ use std::{
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
-use mcp_types::{
-    encode,
-    jsonrpc::Id,
-    model::{ListKind, Notification, SubscriptionFilter, Task},
-};
+use mcp_types::model::Notification;
 
 use crate::{
     base::{
@@ -39,13 +36,6 @@ use crate::{
 /// A map with many locks, so that calls do not wait for each other.
 pub(crate) type Table<K, V> = DashMap<K, V, RandomState>;
 
-/// A `subscriptions/listen` request that is open.
-pub(crate) struct Listener {
-    pub id: Id,
-    pub filter: SubscriptionFilter,
-    pub ctx: Ctx,
-}
-
 #[derive(Default)]
 pub(crate) struct Live {
     pub calls: Budget,
@@ -64,7 +54,7 @@ pub(crate) struct Live {
     pub tasks: Table<(Owner, String), (Ctx, TaskRecord)>,
     pub sessions: sessions::Sessions,
     pub logs: logs::Logs,
-    pub listeners: Mutex<HashMap<u64, Listener>>,
+    pub listeners: Mutex<HashMap<u64, listener::Listener>>,
     pub rates: rate::Rates,
     pub usage: usage::UsageTable,
 
@@ -82,41 +72,12 @@ impl Live {
     }
 
     pub fn announce_here(&self, change: &Change) {
-        let task: Task;
-        let notification = match change {
-            Change::List(kind) => Notification::ListChanged(*kind),
-            Change::Resource(uri) => Notification::ResourceUpdated(uri),
-            Change::Task(_, record) => {
-                task = record.clone().into();
-                Notification::Task(&task)
-            }
-        };
-        for Listener { id, filter, ctx } in lock(&self.listeners).values() {
-            let is_wanted = match change {
-                Change::List(ListKind::Tools) => filter.tools_list_changed,
-                Change::List(ListKind::Prompts) => filter.prompts_list_changed,
-                Change::List(_) => filter.resources_list_changed,
-                Change::Resource(uri) => filter.resource_subscriptions.contains(uri),
-                Change::Task(owner, task) => {
-                    *owner == ctx.caller().owner() && filter.task_ids.contains(&task.id)
-                }
-            };
-            if !is_wanted {
-                continue;
-            }
-            // Thousands of listeners may stall at once, so each gets less room than a stream of results.
-            if ctx.state().unsent_bytes() > ctx.limits().replay_bytes {
-                ctx.abandon();
-            } else {
-                let mut message = encode::notification(ctx.revision(), notification, Some(id));
-                message.shrink_to_fit();
-                ctx.state().push(message);
-            }
-        }
+        lock(&self.listeners).values_mut().for_each(|listener| listener.tell(change));
         match change {
-            Change::List(_) => self.logs.notify(notification, |_| true),
+            Change::List(kind) => self.logs.notify(Notification::ListChanged(*kind), |_| true),
             Change::Resource(uri) => {
-                let topic = sessions::topic(uri);
+                let (topic, notification) =
+                    (sessions::topic(uri), Notification::ResourceUpdated(uri));
                 self.logs
                     .notify(notification, |session| self.sessions.is_subscribed(session, topic));
             }

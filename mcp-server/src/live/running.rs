@@ -40,6 +40,8 @@ pub(crate) struct Running {
     pub loose_output: bool,
     /// Whether the handler may turn the call into a task.
     pub may_become_task: bool,
+    /// Whether the handler begins before that.
+    pub defers_task: bool,
     future: Option<BoxFuture<'static, Done>>,
 }
 
@@ -59,6 +61,7 @@ impl Running {
             asking,
             loose_output: false,
             may_become_task: false,
+            defers_task: false,
             future: Some(future),
         }
     }

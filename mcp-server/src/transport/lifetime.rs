@@ -41,6 +41,7 @@ impl Server {
                 // Only another replica could still take an answer.
                 if !bus.is_shared {
                     live.running.all().iter().for_each(Ctx::hang_up);
+                    live.waiting.hang_up();
                     live.tasks.iter().for_each(|task| task.0.hang_up());
                 }
                 tokio::time::sleep(PAUSE).await;

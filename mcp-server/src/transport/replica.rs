@@ -131,9 +131,12 @@ impl Server {
         let server = self.clone();
         let frames = async move {
             match errand {
-                Errand::Retry(retry) => {
-                    Some(retry::resume(&server, retry, None, None).into_events().map(frame).boxed())
-                }
+                Errand::Retry(retry) => Some(
+                    retry::resume(&server, retry, None, None, tracing::Span::none())
+                        .into_events()
+                        .map(frame)
+                        .boxed(),
+                ),
                 Errand::Resume { session, log, after } => {
                     let reader = server.rewind(session, log, after)?;
                     let found = Frame::Resumed { is_finished: reader.is_exhausted() };
