@@ -1,0 +1,91 @@
+//! What earlier releases wrote must still open. Add to `formats.json`, and never change it.
+
+use std::time::Duration;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use mcp_server::{
+    Arg, LogLevel, MemoryStore, Resource, Server, Store, TaskSupport, Tool, ToolError,
+};
+use serde_json::{Value, json};
+
+use crate::{replicas, support::*, tasks};
+
+const MILLENNIUM: Duration = Duration::from_secs(1000 * 365 * 24 * 3600);
+
+fn sample(name: &str) -> Value {
+    serde_json::from_str::<Value>(include_str!("formats.json")).unwrap()[name].take()
+}
+
+fn sample_text(name: &str) -> String {
+    sample(name).as_str().unwrap().into()
+}
+
+/// A server like the one that wrote the samples, for the principal `ada`.
+fn successor(server: Server) -> Server {
+    let two = simple("two", |ctx| async move {
+        let first = ctx.confirm("one", "One?").await?;
+        Ok::<_, ToolError>(format!("{first} {}", ctx.confirm("two", "Two?").await?))
+    });
+    let open = Tool::with_args("open", Arg::<String>::new("handle"), |handle, ctx| async move {
+        ctx.unseal::<String>("cart", &handle)
+    });
+    server
+        .limits(|all| (all.session_lifetime, all.question_timeout) = (MILLENNIUM, MILLENNIUM))
+        .mount(two.replay())
+        .mount(open)
+        .mount(asker(&Counter::default()).task(TaskSupport::Optional))
+        .mount(simple("talk", |ctx| async move { ctx.log(LogLevel::Debug, "psst") }))
+        .mount(Resource::with_args("r", "app://r", (), |(), _| async { "" }))
+}
+
+#[tokio::test]
+async fn session_ids_still_open() {
+    for (name, server) in
+        [("session_with_secret", server().secret(SECRET)), ("session_without_secret", server())]
+    {
+        let (id, server) = (sample_text(name), successor(server));
+        let session = server.session(&id, &caller("ada")).unwrap();
+        assert_eq!((session.revision(), server.session_id(&session, &caller("ada"))), (OLD, id));
+    }
+}
+
+#[tokio::test]
+async fn handles_and_request_states_still_open() {
+    let mut wire = Wire::open_as(&successor(server().secret(SECRET)), NEW, caller("ada")).await;
+    let opened =
+        wire.call_with(json!({"name": "open", "arguments": {"handle": sample("handle")}})).await;
+    assert_eq!(text(&opened), "three apples");
+    let answers = json!({"two": mcp_server::testing::decline()});
+    let replay =
+        json!({"name": "two", "requestState": sample("replay_state"), "inputResponses": answers});
+    assert_eq!(text(&wire.call_with(replay).await), "true false");
+    let waiting = json!({"name": "ask", "requestState": sample("waiting_state")});
+    assert_error(&wire.call_with(waiting).await, -32602, "is gone");
+}
+
+#[tokio::test(start_paused = true)]
+async fn records_and_notes_still_open() {
+    let (store, bytes) =
+        (MemoryStore::default(), |text: &Value| STANDARD.decode(text.as_str().unwrap()).unwrap());
+    for (key, record) in sample("records").as_object().unwrap() {
+        store.put(key, bytes(record), PATIENCE).await.unwrap();
+    }
+    let server = successor(replica(&store));
+    server.registry();
+    let mut wire = Wire::open_as(&server, NEW, caller("ada")).await.with_tasks();
+    assert_eq!(text(&tasks::settled(&mut wire, &sample("task")).await), "true");
+    assert_eq!(server.session(&sample_text("deleted_session"), &caller("ada")), None);
+    let session = server.session(&sample_text("session_with_secret"), &caller("ada"));
+    let talk = replicas::post(
+        &server,
+        session.as_ref(),
+        "ada",
+        request(1, "tools/call", json!({"name": "talk"})),
+    );
+    assert_eq!(replicas::messages(talk).await[0]["params"]["data"], "psst");
+
+    wire.listen(json!({"resourceSubscriptions": ["app://r"]})).await;
+    store.publish("mcp:1:test:all", bytes(&sample("resource_updated_note"))).await.unwrap();
+    assert_eq!(wire.next().await["params"]["uri"], "app://r");
+    assert_eq!(crate::observing::logged(), Vec::<Value>::new());
+}
