@@ -1,0 +1,7 @@
+//! Reading JSON, envelopes and versions, under any features of `serde_json`.
+
+mod deserializing;
+mod envelopes;
+mod parsing;
+mod random;
+mod versions;
