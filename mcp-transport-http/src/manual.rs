@@ -12,4 +12,8 @@ pages! {
     from_rmcp: "docs/from-rmcp.md",
     tools: "docs/tools.md",
     transports: "docs/transports.md",
+    prompts_and_resources: "docs/prompts-and-resources.md",
+    questions_and_tasks: "docs/questions-and-tasks.md",
+    revisions: "docs/revisions.md",
+    testing: "docs/testing.md",
 }
