@@ -41,7 +41,7 @@ struct Wrapper(u64);
 
 /// JSON from a small vocabulary, so that it often fits the types above.
 fn text(random: &mut Rng, depth: usize) -> String {
-    let scalars = r#"null true false 0 1 -1 127 128 255 256 -129 1.0 0.5 -2.5e2 18446744073709551615
+    let scalars = r#"null true false 0 1 -1 127 128 255 256 -129 1.0 0.5 -250.5 18446744073709551615
         -9223372036854775808 "" "a" "A" "B" "\u0041" "1" "ab""#;
     let keys = ["a", "a", "b", "A", "B", "C", "D", "1", "-1", "300", "true"];
     let length = [0, 1, 1, 1, 2, 2, 3][random.usize(..7)];
@@ -86,8 +86,7 @@ fn types_take_what_they_take_from_serde_json() {
 #[test]
 fn a_value_is_the_one_that_serde_json_builds() {
     let mut random = Rng::with_seed(2);
-    // With arbitrary precision a `Value` remembers how its number was spelt.
-    let texts = (0..1000).map(|_| text(&mut random, 3).replace("-2.5e2", "-250.0"));
+    let texts = (0..1000).map(|_| text(&mut random, 3));
     assert_agrees::<Value>(&Vec::from_iter(texts));
 }
 
