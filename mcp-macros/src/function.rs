@@ -47,6 +47,7 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
         strip_parameters(&mut function.sig);
         return quote!(#errors #function);
     }
+    reject_other_marks(&mut function.attrs, &mut errors);
     let parsed =
         Function::parse(kind, options, &function.attrs, &function.sig, &private, &mut errors);
     let name = &function.sig.ident;
@@ -67,6 +68,13 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
         #visibility fn #sibling() -> #path::#builder {
             #body
         }
+    }
+}
+
+/// Removes and reports the marks that follow a function's first.
+pub fn reject_other_marks(attributes: &mut Vec<Attribute>, errors: &mut Errors) {
+    for mark in attributes.extract_if(.., |attribute| Kind::of(attribute.path()).is_some()) {
+        errors.add(mark, "a function is one tool, prompt or resource; write a second one for this");
     }
 }
 

@@ -1,6 +1,7 @@
 //! The options inside an attribute, checked against a table of their forms.
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::{
     Attribute, Expr, ExprAssign, LitStr, Meta, Token,
     parse::{ParseStream, Parser},
@@ -84,7 +85,11 @@ pub fn arguments(attribute: &Attribute, errors: &mut Errors) -> TokenStream {
     match &attribute.meta {
         Meta::List(list) => return list.tokens.clone(),
         Meta::NameValue(_) => {
-            errors.add(attribute, "options go in parentheses, as in `#[tool(name = \"add\")]`")
+            let name = attribute.path().to_token_stream();
+            errors.add(
+                attribute,
+                format!("options go in parentheses, as in `#[{name}(option = value)]`"),
+            )
         }
         Meta::Path(_) => {}
     }

@@ -1,12 +1,12 @@
 //! `#[service]` on an `impl` block.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
-use syn::{Attribute, ImplItem, ItemImpl, Meta, Token, parse_quote, punctuated::Punctuated};
+use quote::{ToTokens, quote};
+use syn::{Attribute, ImplItem, ItemImpl, Meta, Token, Type, parse_quote, punctuated::Punctuated};
 
 use crate::{
     errors::Errors,
-    function::{Function, strip_parameters, this},
+    function::{Function, reject_other_marks, strip_parameters, this},
     handler::Kind,
     options,
     paths::{Private, local},
@@ -40,22 +40,11 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             has_handlers = true;
             errors.add(mark, "`#[service]` cannot see into `cfg_attr`; write `#[cfg(..)]` and the mark as two attributes");
         }
-        let mut marks = method
-            .attrs
-            .extract_if(.., |attribute| Kind::of(attribute.path()).is_some())
-            .collect::<Vec<_>>()
-            .into_iter();
-        let Some((kind, mark)) = marks.next().and_then(|mark| Some((Kind::of(mark.path())?, mark)))
-        else {
-            continue;
-        };
+        let mut kinds = method.attrs.iter().map(|attribute| Kind::of(attribute.path())).enumerate();
+        let Some((at, kind)) = kinds.find_map(|(at, kind)| Some((at, kind?))) else { continue };
+        let mark = method.attrs.remove(at);
         has_handlers = true;
-        marks.for_each(|second| {
-            errors.add(
-                second,
-                "a method is one tool, prompt or resource; write a second method for this",
-            )
-        });
+        reject_other_marks(&mut method.attrs, &mut errors);
 
         let (earlier, options) = (errors.count(), options::arguments(&mark, &mut errors));
         let function =
@@ -83,12 +72,17 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     }
 
     let (ty, mut generics) = (&block.self_ty, block.generics.clone());
-    if !generics.params.is_empty() {
-        generics
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(#ty: #path::Send + #path::Sync + 'static));
+    let is_generic = generics.type_params().next().is_some();
+    let predicates = &mut generics.make_where_clause().predicates;
+    predicates.push(parse_quote!(Self: 'static));
+    if is_generic {
+        predicates.push(parse_quote!(Self: #path::Send + #path::Sync));
     }
+    // The assumption that `Service::handlers` explains. It would not hold for every lifetime that a
+    // type's arguments may have, and the compiler would then reject a service that is sound.
+    let has_arguments = ty.to_token_stream().into_iter().any(|token| token.to_string() == "<");
+    let assumption = (matches!(**ty, Type::Path(_)) && !has_arguments)
+        .then(|| quote!(where for<'__any> Self: #path::Send + #path::Sync));
     let (parameters, _, bounds) = generics.split_for_impl();
     quote! {
         #errors
@@ -96,10 +90,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
 
         #[allow(deprecated)]
         impl #parameters #path::Service for #ty #bounds {
-            fn handlers(#this: #path::Arc<Self>) -> #path::Group
-            where
-                for<'__any> Self: #path::Send + #path::Sync,
-            {
+            fn handlers(#this: #path::Arc<Self>) -> #path::Group #assumption {
                 let #group = #path::Group::new();
                 #(#additions)*
                 #group

@@ -127,6 +127,33 @@ async fn a_generic_service_has_the_schemas_of_its_parameters() {
 }
 
 #[tokio::test]
+async fn a_services_type_can_have_lifetimes() {
+    struct Motto<'a>(&'a str);
+
+    #[service]
+    impl Motto<'_> {
+        #[tool]
+        async fn say(&self) -> &str {
+            self.0
+        }
+    }
+
+    struct Holder<T>(T);
+
+    #[service]
+    impl Holder<Box<dyn Fn() -> u8 + Send + Sync>> {
+        #[tool]
+        async fn run(&self) -> u8 {
+            self.0()
+        }
+    }
+
+    let holder: Holder<Box<dyn Fn() -> u8 + Send + Sync>> = Holder(Box::new(|| 1));
+    assert_eq!(answer(&mut client(holder), "run", json!({})).await, "1");
+    assert_eq!(answer(&mut client(Motto("Onward")), "say", json!({})).await, "Onward");
+}
+
+#[tokio::test]
 async fn macro_rules_can_write_a_service() {
     struct Constants;
 

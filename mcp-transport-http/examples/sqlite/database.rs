@@ -53,7 +53,8 @@ impl From<ValueRef<'_>> for Cell {
         match value {
             ValueRef::Null => Self::Null,
             ValueRef::Integer(number) => Self::Integer(number),
-            ValueRef::Real(number) => Self::Real(number),
+            ValueRef::Real(number) if number.is_finite() => Self::Real(number),
+            ValueRef::Real(infinity) => Self::Text(infinity.to_string()),
             ValueRef::Text(text) => Self::Text(String::from_utf8_lossy(text).into_owned()),
             ValueRef::Blob(data) => Self::Text(format!("<{} bytes; select hex(..)>", data.len())),
         }

@@ -68,6 +68,10 @@ async fn rows_are_structured_and_values_are_bound() {
     let echoed =
         query(&mut client, json!({"sql": "SELECT ?, ?, ?, ?, ?, ?", "parameters": values})).await;
     assert_eq!(echoed["rows"][0], values);
+    assert_eq!(
+        query(&mut client, json!({"sql": "SELECT -1e999"})).await["rows"],
+        json!([["-inf"]])
+    );
     for sql in ["PRAGMA TABLE_INFO(items)", "SELECT * FROM json_each('[1, 2, 3, 4]')"] {
         assert_eq!(
             query(&mut client, json!({ "sql": sql })).await["rows"].as_array().unwrap().len(),
