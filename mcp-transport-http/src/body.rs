@@ -39,6 +39,7 @@ struct Events {
     events: Option<BoxStream<'static, SseEvent>>,
     quiet: Option<Pin<Box<Sleep>>>,
     was_active: bool,
+    has_sent_id: bool,
 }
 
 impl ResponseBody {
@@ -51,6 +52,7 @@ impl ResponseBody {
     /// If every event is ready at once, the body has a known length and goes out in one write.
     pub(crate) fn events(preamble: String, events: BoxStream<'static, SseEvent>) -> Self {
         let mut events = Events {
+            has_sent_id: preamble.lines().any(|line| line.starts_with("id:")),
             pending: preamble.into_bytes(),
             large: None,
             events: Some(events),
@@ -83,6 +85,7 @@ impl Events {
             };
             self.pending.reserve(data.len().min(CHUNK_BYTES) + 128);
             if let Some(id) = id {
+                self.has_sent_id = true;
                 [b"id: ", id.as_bytes(), b"\n"]
                     .into_iter()
                     .for_each(|part| self.pending.extend_from_slice(part));
@@ -118,7 +121,8 @@ impl Events {
         }
         std::task::ready!(quiet.as_mut().poll(task));
         self.was_active = true;
-        Poll::Ready(Some(Bytes::from_static(b":\n\n")))
+        // Once it has seen an id, Python's httpx-sse takes any blank line for an empty message.
+        Poll::Ready(Some(Bytes::from_static(if self.has_sent_id { b":\n" } else { b":\n\n" })))
     }
 }
 

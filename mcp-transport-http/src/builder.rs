@@ -55,10 +55,14 @@ fn listed(variable: &str) -> Vec<String> {
 impl Http {
     /// All three generations, at `/mcp` and `/sse`.
     pub fn new(server: Server) -> Self {
-        let (mcp_path, sse_path, health_path) =
-            ("/mcp".into(), "/sse".into(), Some("/health".into()));
-        let settings =
-            Settings { server, mcp_path, sse_path, health_path, switched_off: Vec::new() };
+        let settings = Settings {
+            server,
+            mcp_path: "/mcp".into(),
+            sse_path: "/sse".into(),
+            health_path: Some("/health".into()),
+            switched_off: Vec::new(),
+            public_url: None,
+        };
         Self { settings, hosts: Vec::new(), origins: Vec::new(), public_url: None, auth: None }
     }
 
@@ -102,7 +106,7 @@ impl Http {
     }
 
     /// Says under which URL clients reach these paths, as in `https://example.com/api`. Its host is
-    /// allowed, and authorization names it as the resource.
+    /// allowed, and authorization names it as the resource. Authorization under a prefix needs it.
     pub fn public_url(mut self, url: impl Into<String>) -> Self {
         self.public_url = Some(url.into());
         self
@@ -139,20 +143,24 @@ impl Http {
     }
 
     async fn build(self, is_loopback: bool) -> io::Result<HttpService> {
-        let Self { settings, mut hosts, mut origins, public_url, auth } = self;
+        let Self { mut settings, mut hosts, mut origins, public_url, auth } = self;
         if settings.generations().next().is_none() {
             return Err(invalid(
                 "every generation is switched off, so there is nothing to serve".into(),
             ));
         }
+        let is_endpoint = |path: &&String| [&settings.mcp_path, &settings.sse_path].contains(path);
+        if let Some(path) = settings.health_path.as_ref().filter(is_endpoint) {
+            return Err(invalid(format!("the health check at `{path}` would hide an endpoint")));
+        }
         hosts.extend(listed("MCP_ALLOWED_HOSTS"));
         origins.extend(listed("MCP_ALLOWED_ORIGINS"));
         let public_url =
             env::var("MCP_PUBLIC_URL").ok().filter(|url| !url.is_empty()).or(public_url);
-        let public_url = public_url.map(|url| base_url(&url, &settings)).transpose()?;
-        let public_host = public_url.as_ref().and_then(|url| url.host());
+        settings.public_url = public_url.map(|url| base_url(&url, &settings)).transpose()?;
+        let public_host = settings.public_url.as_ref().and_then(|url| url.host());
         let guard = Guard::new(hosts, public_host, origins, is_loopback).map_err(invalid)?;
-        let gate = auth.map(|auth| Gate::new(auth, public_url)).transpose().map_err(invalid)?;
+        let gate = auth.map(Gate::new).transpose().map_err(invalid)?;
         settings.server.start().await?;
         Ok(HttpService::new(settings, guard, gate))
     }
@@ -169,7 +177,10 @@ fn base_url(url: &str, settings: &Settings) -> io::Result<Uri> {
         |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.query().is_none();
     let uri = url.parse::<Uri>().ok().filter(is_web).ok_or_else(wrong)?;
     let path = uri.path().trim_end_matches('/');
-    let path = path.strip_suffix(&settings.mcp_path).unwrap_or(path);
+    let path = [&settings.mcp_path, &settings.sse_path]
+        .into_iter()
+        .find_map(|endpoint| path.strip_suffix(endpoint))
+        .unwrap_or(path);
     let (scheme, authority) = uri.scheme().zip(uri.authority()).ok_or_else(wrong)?;
     format!("{scheme}://{authority}{path}").parse().map_err(|_| wrong())
 }

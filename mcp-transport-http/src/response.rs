@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use http::{
     HeaderName, HeaderValue, StatusCode,
-    header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER},
+    header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER},
 };
 use mcp_server::{
     Revision, RpcError, code,
@@ -58,7 +58,20 @@ pub(crate) fn forbidden(message: String) -> Response {
     )
 }
 
-pub(crate) fn retry_later(mut response: Response) -> Response {
+pub(crate) fn unavailable(
+    revision: Option<Revision>,
+    id: Option<&Id>,
+    cause: &RpcError,
+) -> Response {
+    retry_later(error(StatusCode::SERVICE_UNAVAILABLE, revision, id, cause))
+}
+
+pub(crate) fn allowing(methods: &'static str, mut response: Response) -> Response {
+    response.headers_mut().insert(ALLOW, HeaderValue::from_static(methods));
+    response
+}
+
+fn retry_later(mut response: Response) -> Response {
     response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
     response
 }

@@ -93,7 +93,7 @@ impl HttpService {
         caller.extensions = std::mem::take(&mut request.extensions);
         caller.address = caller.extensions.get::<IpAddr>().copied().or(address);
         caller.principal = match gate {
-            Some(gate) => match gate.admit(request).await {
+            Some(gate) => match gate.admit(request, settings).await {
                 Ok(principal) => Some(principal),
                 Err(refusal) => return refusal,
             },
@@ -102,7 +102,7 @@ impl HttpService {
         let mut response =
             endpoint::serve(Exchange { settings, request, caller }, body, is_sse_path).await;
         if let Some(gate) = gate {
-            gate.challenge_for_scopes(request, &mut response);
+            gate.challenge_for_scopes(request, settings, &mut response);
         }
         response
     }

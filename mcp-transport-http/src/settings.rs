@@ -1,5 +1,6 @@
 //! What is served, and where.
 
+use http::Uri;
 use mcp_server::Server;
 
 /// A generation of MCP's HTTP transport.
@@ -33,6 +34,8 @@ pub(crate) struct Settings {
     pub sse_path: String,
     pub health_path: Option<String>,
     pub switched_off: Vec<Generation>,
+    /// What clients put in front of the paths.
+    pub public_url: Option<Uri>,
 }
 
 impl Settings {
@@ -49,11 +52,17 @@ impl Settings {
         Generation::ALL.into_iter().filter(|generation| self.serves(*generation))
     }
 
+    /// The public URL without a slash at the end.
+    pub fn public_base(&self) -> Option<String> {
+        self.public_url.as_ref().map(|url| url.to_string().trim_end_matches('/').to_owned())
+    }
+
     /// A sentence for a client that has come to the wrong place.
     pub fn directions(&self) -> String {
+        let base = self.public_base().unwrap_or_default();
         let served = self
             .generations()
-            .map(|generation| format!("{} at {}", generation.name(), self.path(generation)));
+            .map(|generation| format!("{} at {base}{}", generation.name(), self.path(generation)));
         format!("This server speaks {}.", served.collect::<Vec<_>>().join(", and "))
     }
 }

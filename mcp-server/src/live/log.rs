@@ -122,9 +122,9 @@ impl Log {
         });
     }
 
-    /// Marks a stream that no longer gets its session's notifications, so going on would leave a gap.
-    pub fn forbid_resuming(&self) {
-        self.state().is_superseded = true;
+    /// Ends a stream that no longer gets its session's notifications, since it would have a gap.
+    pub fn supersede(&self) {
+        self.update(|state| (state.is_superseded, state.is_closing) = (true, true));
     }
 
     /// The next message and its number, for the reader with this count.

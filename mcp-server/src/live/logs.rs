@@ -23,13 +23,20 @@ use crate::base::{
 /// What a message costs besides its bytes.
 const ENTRY_BYTES: usize = 96;
 
+/// Streams whose reader left, oldest first, each with the count of that reader.
+#[derive(Default)]
+struct Deserted {
+    /// These were sent to their end, so they are the least likely to be missed.
+    finished: VecDeque<(Instant, u128, u64)>,
+    interrupted: VecDeque<(Instant, u128, u64)>,
+}
+
 #[derive(Default)]
 pub(crate) struct Logs {
     all: Table<u128, Arc<Log>>,
     /// The streams that take each session's notifications, oldest first.
     listening: Table<SessionKey, Vec<Arc<Log>>>,
-    /// Streams whose reader left, oldest first, each with the count of that reader.
-    deserted: Mutex<VecDeque<(Instant, u128, u64)>>,
+    deserted: Mutex<Deserted>,
     output: Budget,
 }
 
@@ -75,7 +82,12 @@ impl Logs {
             is_current.then_some(log.purpose != Purpose::Everything && !state.is_broken)
         });
         match can_resume {
-            Some(true) => lock(&self.deserted).push_back((Instant::now(), log.id, reader)),
+            Some(true) => {
+                let is_finished = log.state().is_exhausted();
+                let Deserted { finished, interrupted } = &mut *lock(&self.deserted);
+                let queue = if is_finished { finished } else { interrupted };
+                queue.push_back((Instant::now(), log.id, reader));
+            }
             Some(false) => self.remove(log),
             None => {}
         }
@@ -83,13 +95,17 @@ impl Logs {
     }
 
     /// Forgets deserted streams that are too old or too many, or that take room which live ones need.
-    fn evict(&self, limits: &Limits) {
+    pub fn evict(&self, limits: &Limits) {
         loop {
             let mut deserted = lock(&self.deserted);
-            let is_crowded = deserted.len() > limits.replay_streams
+            let Deserted { finished, interrupted } = &mut *deserted;
+            let is_crowded = finished.len() + interrupted.len() > limits.replay_streams
                 || self.output.used() > limits.output_bytes / 4;
-            let oldest = deserted
-                .pop_front_if(|(since, ..)| is_crowded || since.elapsed() > limits.resume_window);
+            let oldest = [finished, interrupted].into_iter().find_map(|queue| {
+                queue.pop_front_if(|(since, ..)| {
+                    is_crowded || since.elapsed() > limits.resume_window
+                })
+            });
             drop(deserted);
             let Some((_, id, reader)) = oldest else { return };
             let log = self.all.get(&id).map(|log| Arc::clone(&log));

@@ -24,7 +24,7 @@ use crate::{
     ctx::Ctx,
     dispatch::{call::Call, reply::Reply},
     live::{
-        log::{Log, Purpose, Writer},
+        log::{Log, Purpose, State, Writer},
         usage::Activity,
     },
     server::Server,
@@ -199,7 +199,8 @@ impl Server {
             tokio::select! {
                 biased;
                 () = copy => {}
-                () = log.deserted() => {}
+                // The reply will never come, so the stream must not pass for a finished one.
+                () = log.deserted() => log.update(State::shatter),
             }
             drop(writer);
         });
@@ -253,6 +254,7 @@ impl Server {
     }
 
     pub(super) fn rewind(&self, session: SessionKey, log: u128, after: u64) -> Option<Reader> {
+        self.live().logs.evict(self.current_limits());
         let log = self
             .live()
             .logs

@@ -21,7 +21,6 @@ use crate::{
     },
     ctx::Ctx,
     dispatch::{call::Event, retry, sessions, tasks},
-    live::log::Purpose,
     server::{Config, Server},
 };
 
@@ -94,11 +93,7 @@ impl Server {
             }
             // Each notification may go out on only one of a session's streams.
             Note::Listening(session) => {
-                let superseded = live.logs.stop_listening(session);
-                superseded
-                    .iter()
-                    .filter(|log| log.purpose == Purpose::Changes)
-                    .for_each(|log| log.forbid_resuming());
+                live.logs.stop_listening(session).iter().for_each(|log| log.supersede())
             }
             Note::Cancel(session, id) => {
                 live.running.of(session, Some(&id)).iter().for_each(Ctx::abandon)

@@ -96,7 +96,9 @@ impl Keys {
     }
 
     fn named<'a>(&'a self, id: Option<&'a str>) -> impl Iterator<Item = &'a (Jwk, DecodingKey)> {
-        self.keys.iter().filter(move |(jwk, _)| id.is_none() || jwk.common.key_id.as_deref() == id)
+        self.keys.iter().filter(move |(jwk, _)| {
+            id.zip(jwk.common.key_id.as_deref()).is_none_or(|(wanted, own)| wanted == own)
+        })
     }
 
     fn recall(&self, token: &str) -> Option<Principal> {

@@ -8,7 +8,7 @@ mod sessions;
 mod sse;
 mod stateless;
 
-use http::{HeaderName, HeaderValue, Method, StatusCode, header, request::Parts};
+use http::{HeaderName, Method, StatusCode, request::Parts};
 use http_body::Body;
 use mcp_server::{
     Caller, Era, Revision, RpcError, Server,
@@ -67,11 +67,15 @@ impl<'a> Exchange<'a> {
     fn named_revision(&self, id: Option<&Id>) -> Result<Option<Revision>, Response> {
         let known = |version| {
             Revision::parse(version).ok_or_else(|| {
-                response::refusal(Reply::error(
-                    Some(Revision::LATEST),
-                    id,
-                    &encode::unsupported_version(version),
-                ))
+                let error = match self.settings.serves(Generation::Streamable2026) {
+                    true => encode::unsupported_version(version),
+                    // The usual error would offer a revision that is switched off.
+                    false => RpcError::invalid_request(format!(
+                        "protocol version `{version:.64}` is not supported. {}",
+                        self.settings.directions()
+                    )),
+                };
+                response::refusal(Reply::error(Some(Revision::LATEST), id, &error))
             })
         };
         self.header(&PROTOCOL_VERSION).map(known).transpose()
@@ -79,7 +83,10 @@ impl<'a> Exchange<'a> {
 }
 
 pub(crate) async fn serve(exchange: Exchange<'_>, body: impl Body, is_sse_path: bool) -> Response {
-    let has_session = || exchange.request.headers.contains_key(SESSION_ID);
+    let has_session = || {
+        exchange.request.headers.contains_key(SESSION_ID)
+            && exchange.settings.serves(Generation::Streamable2025)
+    };
     let is_handshake = || {
         exchange
             .header(&PROTOCOL_VERSION)
@@ -104,11 +111,15 @@ pub(crate) async fn serve(exchange: Exchange<'_>, body: impl Body, is_sse_path: 
                 "send messages with POST; GET and DELETE need a session's Mcp-Session-Id. {}",
                 exchange.settings.directions()
             );
-            let mut response = response::refuse(StatusCode::METHOD_NOT_ALLOWED, message);
-            let allowed =
-                if has_session() && is_handshake() { "GET, POST, DELETE" } else { "POST" };
-            response.headers_mut().insert(header::ALLOW, HeaderValue::from_static(allowed));
-            Err(response)
+            let allowed = match is_handshake() {
+                true if has_session() => "GET, POST, DELETE",
+                true if is_sse_path && exchange.settings.serves(Generation::Sse) => "GET, POST",
+                _ => "POST",
+            };
+            Err(response::allowing(
+                allowed,
+                response::refuse(StatusCode::METHOD_NOT_ALLOWED, message),
+            ))
         }
     };
     answer.unwrap_or_else(|refusal| refusal)

@@ -9,7 +9,9 @@ use mcp_server::{
 };
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{Answer, Exchange, LAST_EVENT_ID, SESSION_ID, accept::Accept, outlet::Outlet};
+use super::{
+    Answer, Exchange, LAST_EVENT_ID, PROTOCOL_VERSION, SESSION_ID, accept::Accept, outlet::Outlet,
+};
 use crate::{
     response::{self, Response},
     settings::Generation,
@@ -49,11 +51,10 @@ pub(super) fn dispatch(
 ) -> Result<Started, Response> {
     let (server, id) = (exchange.server(), outlet.id.as_ref());
     let handshake = incoming.request().filter(|request| request.method == "initialize");
+    let requested = handshake.and_then(|request| request.params.get("protocolVersion")?.as_str());
     if !exchange.settings.serves(Generation::Streamable2025)
         && exchange.settings.serves(Generation::Streamable2026)
     {
-        let requested =
-            handshake.and_then(|request| request.params.get("protocolVersion")?.as_str());
         let mut error =
             encode::unsupported_version(requested.unwrap_or(Revision::LATEST_HANDSHAKE.as_str()));
         error.message = format!(
@@ -65,7 +66,14 @@ pub(super) fn dispatch(
     }
     // A client that starts over may still send its old id.
     let session = if handshake.is_some() {
-        exchange.require(Generation::Streamable2025, StatusCode::METHOD_NOT_ALLOWED, id)?;
+        // This status is the one on which every client that can falls back to HTTP+SSE.
+        exchange
+            .require(Generation::Streamable2025, StatusCode::METHOD_NOT_ALLOWED, id)
+            .map_err(|refusal| response::allowing("GET", refusal))?;
+        // A header that repeats the offer is part of the negotiation, so it may name any version.
+        if exchange.header(&PROTOCOL_VERSION) != requested {
+            exchange.named_revision(id)?;
+        }
         None
     } else {
         session(&exchange, id)?
@@ -111,9 +119,7 @@ pub(super) async fn respond(
     };
     match (first, attended.call.take()) {
         (Some(Some(Event::Reply(reply))), _) => outlet.reply(reply),
-        (Some(None), _) | (_, None) if outlet.accept.events => {
-            response::events(String::new(), futures_util::stream::empty())
-        }
+        (Some(None), _) | (_, None) if outlet.accept.events => no_events(),
         (Some(None), _) | (_, None) => response::empty(StatusCode::ACCEPTED),
         (message, Some(mut call)) => {
             message.flatten().into_iter().for_each(|message| call.put_back(message));
@@ -136,6 +142,10 @@ impl Drop for Attended<'_> {
             drop(self.server.detach(call, self.session, self.owner));
         }
     }
+}
+
+fn no_events() -> Response {
+    response::events(String::new(), futures_util::stream::empty())
 }
 
 /// Earlier clients take an event without data for a broken message, so only 2025-11-25 is primed.
@@ -172,7 +182,11 @@ pub(super) async fn get(exchange: Exchange<'_>) -> Answer {
     match server.resume(last, &session, caller).await.map_err(response::refusal)? {
         Resumed::Feed(feed) => Ok(stream(feed, &session, cutoff(server, &session))),
         // This is how server-sent events say "do not reconnect".
-        Resumed::Finished => Ok(response::empty(StatusCode::NO_CONTENT)),
+        Resumed::Finished => {
+            let mut response = no_events();
+            *response.status_mut() = StatusCode::NO_CONTENT;
+            Ok(response)
+        }
         Resumed::Lost => Err(response::refuse(
             StatusCode::BAD_REQUEST,
             "the stream of this Last-Event-ID cannot be resumed: it is unknown, expired, or on another replica without a shared store",
@@ -184,11 +198,6 @@ pub(super) async fn delete(exchange: Exchange<'_>) -> Answer {
     let session = required_session(&exchange)?;
     match exchange.server().end_session(&session, &exchange.caller).await {
         Ok(()) => Ok(response::empty(StatusCode::OK)),
-        Err(error) => Err(response::retry_later(response::error(
-            StatusCode::SERVICE_UNAVAILABLE,
-            Some(session.revision()),
-            None,
-            &error,
-        ))),
+        Err(error) => Err(response::unavailable(Some(session.revision()), None, &error)),
     }
 }

@@ -53,7 +53,7 @@ pub(super) async fn post(mut exchange: Exchange<'_>, address: &str, body: impl B
         (exchange.server(), exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse));
     let (bytes, room) = read::body(&exchange, body, named).await?;
     let line = server.line(address, &exchange.caller).await.map_err(|error| match error {
-        LineError::Store(error) => response::retry_later(response::error(StatusCode::SERVICE_UNAVAILABLE, None, None, &error)),
+        LineError::Store(error) => response::unavailable(None, None, &error),
         LineError::Elsewhere => response::refuse(
             StatusCode::NOT_FOUND,
             "this stream belongs to another replica or an earlier run; open a new one. Replicas need a shared store (MCP_REDIS_URL) or sticky routing",
@@ -70,12 +70,7 @@ pub(super) async fn post(mut exchange: Exchange<'_>, address: &str, body: impl B
                 "the server of this stream is shutting down; open a new one",
             ),
         );
-        return Err(response::retry_later(response::error(
-            StatusCode::SERVICE_UNAVAILABLE,
-            Some(session.revision()),
-            id,
-            &error,
-        )));
+        return Err(response::unavailable(Some(session.revision()), id, &error));
     }
     // A stream that was opened without the header learns the revision from its messages.
     session.assume(named);
