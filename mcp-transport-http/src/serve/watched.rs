@@ -30,7 +30,7 @@ type Shared = Arc<(HttpService, Activity)>;
 pub(super) struct Activity {
     begun: AtomicUsize,
     ended: AtomicUsize,
-    writes: AtomicUsize,
+    written_bytes: AtomicUsize,
     is_write_blocked: AtomicBool,
     /// Whether a response was the last thing to happen, so that no request is half sent.
     is_at_rest: AtomicBool,
@@ -60,14 +60,19 @@ impl Drop for Busy {
 /// Ends when the connection has waited too long for a request, or for its client to read.
 pub(super) async fn until_stalled(activity: &Activity, limits: &Limits) {
     const LOOKS_PER_TIMEOUT: u32 = 4;
-    let (mut request, mut write) = (((0, 0, false), Instant::now()), ((0, false), Instant::now()));
+    /// HTTP/2 goes on sending a response that has ended here. Its pings are far smaller than this.
+    const PROGRESS_BYTES: usize = 4096;
+    let mut request = ((0, 0, false, 0), Instant::now());
+    let mut write = ((0, false), Instant::now());
     loop {
         sleep(limits.stall_timeout.min(limits.idle_timeout) / LOOKS_PER_TIMEOUT).await;
         let (begun, ended) = (activity.begun.load(Relaxed), activity.ended.load(Relaxed));
         let (is_at_rest, is_blocked) =
             (activity.is_at_rest.load(Relaxed), activity.is_write_blocked.load(Relaxed));
-        let waited = unchanged_for(&mut request, (begun, ended, is_at_rest));
-        let stuck = unchanged_for(&mut write, (activity.writes.load(Relaxed), is_blocked));
+        let written = activity.written_bytes.load(Relaxed);
+        let waited =
+            unchanged_for(&mut request, (begun, ended, is_at_rest, written / PROGRESS_BYTES));
+        let stuck = unchanged_for(&mut write, (written, is_blocked));
         let patience = if is_at_rest { limits.idle_timeout } else { limits.stall_timeout };
         if (is_blocked && stuck >= limits.stall_timeout)
             || (!is_blocked && begun == ended && waited >= patience)
@@ -93,10 +98,10 @@ impl WatchedStream {
     fn wrote(&self, result: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
         let activity = &self.shared.1;
         activity.is_write_blocked.store(result.is_pending(), Relaxed);
-        activity.writes.store(
-            activity.writes.load(Relaxed).wrapping_add(usize::from(result.is_ready())),
-            Relaxed,
-        );
+        if let Poll::Ready(Ok(bytes)) = result {
+            let total = activity.written_bytes.load(Relaxed).wrapping_add(bytes);
+            activity.written_bytes.store(total, Relaxed);
+        }
         result
     }
 }
