@@ -20,9 +20,16 @@ use crate::{
         seal::random,
         session::{Session, SessionKey},
     },
-    cluster::note::{Errand, Frame, Note},
+    cluster::{
+        bus::unavailable,
+        note::{Errand, Frame, Note},
+        relay::Relay,
+    },
     ctx::Ctx,
-    dispatch::{call::Call, reply::Reply},
+    dispatch::{
+        call::Call,
+        reply::{Reply, Status},
+    },
     live::{
         log::{Log, Purpose, State, Writer},
         usage::Activity,
@@ -225,7 +232,14 @@ impl Server {
         };
         let key = session.key(caller);
         if position.is_call && position.replica != self.instance() {
-            return Ok(self.resume_elsewhere(position, key).await.unwrap_or(Resumed::Lost));
+            let errand = Errand::Resume { session: key, log: position.log, after: position.number };
+            let relay = self.live().relays.open(self.bus(), position.replica, errand).await;
+            // The stream may well be there, so the client is to try again.
+            let relay = relay.map_err(|error| {
+                Reply::error(Some(session.revision), None, &unavailable(error))
+                    .with_status(Status::Overloaded)
+            })?;
+            return Ok(resume_through(relay, position).await.unwrap_or(Resumed::Lost));
         }
         let seat = (!position.is_call).then(|| self.admit_stream(session, caller)).transpose()?;
         let reader = self.rewind(key, position.log, position.number);
@@ -263,27 +277,26 @@ impl Server {
         let count = log.update(|state| state.rewind(after))?;
         Some(Reader { server: self.clone(), log, count })
     }
+}
 
-    async fn resume_elsewhere(&self, position: Position, session: SessionKey) -> Option<Resumed> {
-        let errand = Errand::Resume { session, log: position.log, after: position.number };
-        let mut relay =
-            self.live().relays.open(self.bus(), position.replica, errand).await.ok()??;
-        let Frame::Resumed { is_finished } = relay.next().await? else {
-            return None;
-        };
-        let events = stream::unfold(relay, move |mut relay| async move {
-            loop {
-                if let Frame::Event(number, message) = relay.next().await? {
-                    return Some((
-                        FeedEvent { id: position.id(number), message: message.into() },
-                        relay,
-                    ));
-                }
+/// Goes on with a stream that another replica has.
+async fn resume_through(relay: Option<Relay>, position: Position) -> Option<Resumed> {
+    let mut relay = relay?;
+    let Frame::Resumed { is_finished } = relay.next().await? else {
+        return None;
+    };
+    let events = stream::unfold(relay, move |mut relay| async move {
+        loop {
+            if let Frame::Event(number, message) = relay.next().await? {
+                return Some((
+                    FeedEvent { id: position.id(number), message: message.into() },
+                    relay,
+                ));
             }
-        });
-        let feed = Feed { start: position.id(position.number), events: events.boxed() };
-        Some(if is_finished { Resumed::Finished } else { Resumed::Feed(feed) })
-    }
+        }
+    });
+    let feed = Feed { start: position.id(position.number), events: events.boxed() };
+    Some(if is_finished { Resumed::Finished } else { Resumed::Feed(feed) })
 }
 
 /// Runs work to its end. It gets a task of its own only if it has to wait.

@@ -30,7 +30,8 @@ impl Server {
 
     /// Ends idle streams at once, and waits for running calls for up to `drain_timeout`.
     ///
-    /// It returns whether all of them finished. Stop accepting requests at the same time.
+    /// It returns whether all of them finished, and cancels the rest. Stop accepting requests at
+    /// the same time.
     pub async fn shut_down(&self) -> bool {
         const PAUSE: Duration = Duration::from_millis(10);
         let (live, bus) = (self.live(), self.bus());
@@ -47,7 +48,8 @@ impl Server {
                 tokio::time::sleep(PAUSE).await;
             }
         };
-        tokio::time::timeout(self.current_limits().drain_timeout, drained).await.is_ok()
+        let drained = tokio::time::timeout(self.current_limits().drain_timeout, drained).await;
+        drained.inspect_err(|_| live.running.all().iter().for_each(Ctx::abandon)).is_ok()
     }
 
     /// Whether [`shut_down`](Self::shut_down) has been called.

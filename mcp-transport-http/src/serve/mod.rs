@@ -117,13 +117,12 @@ pub(crate) async fn run(
 
     drain.send_replace(true);
     let drained = async {
-        tokio::join!(settings.server.shut_down(), async {
-            while connections.join_next().await.is_some() {}
-        });
+        while connections.join_next().await.is_some() {}
         // A last request may have left a call behind that runs by itself.
         settings.server.shut_down().await
     };
-    if timeout(limits.drain_timeout, drained).await != Ok(true) {
+    let outcome = tokio::join!(settings.server.shut_down(), timeout(limits.drain_timeout, drained));
+    if outcome != (true, Ok(true)) {
         tracing::warn!("calls were still running at the limit `drain_timeout`");
     }
     Ok(())
