@@ -21,7 +21,10 @@ use crate::{
     },
     ctx::Ctx,
     define::outcome::Done,
-    live::{log::State, sessions::topic},
+    live::{
+        log::State,
+        sessions::{Forgotten, topic},
+    },
     server::Server,
 };
 
@@ -58,6 +61,15 @@ fn record(job: &mut Job<'_>, method: &'static str, fact: Fact) -> Answered {
     )
 }
 
+fn record_name(key: SessionKey, fact: &Fact) -> String {
+    let subject = match fact {
+        Fact::Deleted => "deleted".into(),
+        Fact::LogLevel(_) => "level".into(),
+        Fact::Subscribed(topic) | Fact::Unsubscribed(topic) => format!("{topic:032x}"),
+    };
+    format!("{:032x}:{:032x}:{subject}", key.owner, key.nonce)
+}
+
 /// For transports.
 impl Server {
     /// The id under which a client can come back to its session, on any replica.
@@ -81,17 +93,10 @@ impl Server {
     async fn record(&self, session: &Session, key: SessionKey, fact: Fact) -> Result<(), Error> {
         // A deletion holds here only once it holds everywhere, so that it can be tried again.
         let is_deletion = matches!(fact, Fact::Deleted);
-        if !is_deletion {
-            self.learn(key, &fact)?;
-        }
+        let mut forgotten = if is_deletion { Vec::new() } else { self.learn(key, &fact)? };
         let bus = self.bus();
         if bus.is_shared {
-            let subject = match fact {
-                Fact::Deleted => "deleted".into(),
-                Fact::LogLevel(_) => "level".into(),
-                Fact::Subscribed(topic) | Fact::Unsubscribed(topic) => format!("{topic:032x}"),
-            };
-            let name = format!("{:032x}:{:032x}:{subject}", key.owner, key.nonce);
+            let name = record_name(key, &fact);
             let age = since_epoch().saturating_sub(Duration::from_secs(session.issued));
             let lifetime = self.current_limits().session_lifetime.saturating_sub(age);
             let stored = match fact {
@@ -101,13 +106,23 @@ impl Server {
             stored.map_err(unavailable)?;
             bus.send(None, &Note::Fact(key, fact)).await.map_err(unavailable)?;
         }
-        if is_deletion { self.learn(key, &Fact::Deleted) } else { Ok(()) }
+        if is_deletion {
+            forgotten = self.learn(key, &Fact::Deleted)?;
+        }
+        // This keeps the store within `session_records` too. What a failure leaves there expires.
+        for (old, fact) in forgotten.iter().filter(|(old, _)| is_deletion || *old != key) {
+            if !bus.is_shared || bus.remove(TABLE, &record_name(*old, fact)).await.is_err() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Applies a fact on this replica.
-    pub(crate) fn learn(&self, key: SessionKey, fact: &Fact) -> Result<(), Error> {
+    pub(crate) fn learn(&self, key: SessionKey, fact: &Fact) -> Result<Forgotten, Error> {
         let live = self.live();
-        live.sessions
+        let forgotten = live
+            .sessions
             .apply(key, fact, self.current_limits(), |session| live.logs.is_listening(session))?;
         match fact {
             Fact::Deleted => {
@@ -126,6 +141,6 @@ impl Server {
             }
             Fact::Subscribed(_) | Fact::Unsubscribed(_) => {}
         }
-        Ok(())
+        Ok(forgotten)
     }
 }

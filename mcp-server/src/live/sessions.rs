@@ -36,7 +36,12 @@ struct Ages {
     deleted: VecDeque<(Instant, SessionKey)>,
     records: VecDeque<(Instant, SessionKey)>,
     topics: usize,
+    /// What the fact that is being recorded has displaced.
+    forgotten: Forgotten,
 }
+
+/// Facts that no longer hold, which a shared store need not keep either.
+pub(crate) type Forgotten = Vec<(SessionKey, Fact)>;
 
 #[derive(Default)]
 pub(crate) struct Sessions {
@@ -65,7 +70,7 @@ impl Sessions {
         fact: &Fact,
         limits: &Limits,
         is_listening: impl Fn(SessionKey) -> bool,
-    ) -> Result<(), Error> {
+    ) -> Result<Forgotten, Error> {
         let mut ages = lock(&self.ages);
         match *fact {
             Fact::Deleted => self.delete(&mut ages, session, limits),
@@ -95,7 +100,7 @@ impl Sessions {
                 }
             }
         }
-        Ok(())
+        Ok(std::mem::take(&mut ages.forgotten))
     }
 
     fn delete(&self, ages: &mut Ages, session: SessionKey, limits: &Limits) {
@@ -108,12 +113,18 @@ impl Sessions {
         {
             ages.deleted.pop_front();
             self.deleted.remove(&oldest);
+            ages.forgotten.push((oldest, Fact::Deleted));
         }
         self.forget(ages, session);
     }
 
     fn forget(&self, ages: &mut Ages, session: SessionKey) {
-        ages.topics -= self.records.remove(&session).map_or(0, |(_, record)| record.topics.len());
+        if let Some((_, Record { log_level, topics })) = self.records.remove(&session) {
+            ages.topics -= topics.len();
+            let facts =
+                topics.into_iter().map(Fact::Subscribed).chain(log_level.map(Fact::LogLevel));
+            ages.forgotten.extend(facts.map(|fact| (session, fact)));
+        }
     }
 
     fn make_room(
