@@ -1,26 +1,21 @@
 //! JSON Web Tokens, checked against an issuer's published keys.
 
+mod keys;
+
 use std::{
-    collections::HashMap,
     sync::{Arc, PoisonError, RwLock},
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::{Duration, UNIX_EPOCH},
 };
 
-use jsonwebtoken::{
-    AlgorithmFamily, DecodingKey, Validation,
-    errors::ErrorKind,
-    jwk::{Jwk, PublicKeyUse},
-};
+use jsonwebtoken::{Validation, errors::ErrorKind, jwk::Jwk};
 use mcp_server::Principal;
 use serde_json::{Map, Value};
 use tokio::{sync::Mutex, time::Instant};
 
+use self::keys::{Keys, fetch};
 use super::verifier::{Verifier, VerifyError};
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
-const MOST_JWKS_BYTES: usize = 1 << 20;
-/// The size of all remembered tokens. When it is reached, they are forgotten.
-const MOST_CACHED_BYTES: usize = 8 << 20;
 
 /// Verifies JWTs: the signature, the issuer, the audience and the time.
 ///
@@ -51,73 +46,8 @@ pub struct JwtVerifier {
     last_fetch: Mutex<Option<(Instant, Option<String>)>>,
 }
 
-struct Keys {
-    keys: Vec<(Jwk, DecodingKey)>,
-    fetched: Instant,
-    verified: RwLock<Verified>,
-}
-
-#[derive(Default)]
-struct Verified {
-    tokens: HashMap<Box<str>, (Principal, SystemTime)>,
-    bytes: usize,
-}
-
 fn invalid_setting(message: impl ToString) -> std::io::Error {
     std::io::Error::new(std::io::ErrorKind::InvalidInput, message.to_string())
-}
-
-impl Keys {
-    /// Keys of a kind that is unknown, secret or for encryption are passed over.
-    fn parse(jwks: &[u8]) -> Result<Self, String> {
-        let mut set: Value = serde_json::from_slice(jwks)
-            .map_err(|error| format!("the JWKS is not JSON: {error}"))?;
-        let listed = set
-            .get_mut("keys")
-            .and_then(Value::as_array_mut)
-            .map(std::mem::take)
-            .unwrap_or_default();
-        let usable = |jwk| {
-            let jwk: Jwk = serde_json::from_value(jwk).ok()?;
-            let key = DecodingKey::from_jwk(&jwk)
-                .ok()
-                .filter(|key| key.family() != AlgorithmFamily::Hmac)?;
-            jwk.common
-                .public_key_use
-                .as_ref()
-                .is_none_or(|purpose| *purpose == PublicKeyUse::Signature)
-                .then_some((jwk, key))
-        };
-        let keys: Vec<_> = listed.into_iter().filter_map(usable).collect();
-        if keys.is_empty() {
-            return Err("the JWKS has no public key for signatures".into());
-        }
-        Ok(Self { keys, fetched: Instant::now(), verified: RwLock::default() })
-    }
-
-    fn named<'a>(&'a self, id: Option<&'a str>) -> impl Iterator<Item = &'a (Jwk, DecodingKey)> {
-        self.keys.iter().filter(move |(jwk, _)| {
-            id.zip(jwk.common.key_id.as_deref()).is_none_or(|(wanted, own)| wanted == own)
-        })
-    }
-
-    fn recall(&self, token: &str) -> Option<Principal> {
-        let verified = self.verified.read().unwrap_or_else(PoisonError::into_inner);
-        verified
-            .tokens
-            .get(token)
-            .filter(|(_, expiry)| SystemTime::now() < *expiry)
-            .map(|(principal, _)| principal.clone())
-    }
-
-    fn remember(&self, token: &str, principal: &Principal, expiry: SystemTime) {
-        let mut verified = self.verified.write().unwrap_or_else(PoisonError::into_inner);
-        if verified.bytes > MOST_CACHED_BYTES {
-            *verified = Verified::default();
-        }
-        verified.bytes += token.len();
-        verified.tokens.insert(token.into(), (principal.clone(), expiry));
-    }
 }
 
 impl JwtVerifier {
@@ -259,6 +189,9 @@ impl JwtVerifier {
                 Err(ErrorKind::MissingRequiredClaim(claim)) => {
                     reason = format!("it lacks the claim {claim}")
                 }
+                Err(ErrorKind::InvalidClaimFormat(claim)) => {
+                    reason = format!("its claim {claim} is malformed")
+                }
                 Err(_) => {}
             }
         }
@@ -278,24 +211,6 @@ impl JwtVerifier {
             .with_scopes(granted.filter_map(Value::as_str).flat_map(str::split_whitespace));
         Ok(principal.with_claims(claims))
     }
-}
-
-async fn fetch(client: &reqwest::Client, url: &reqwest::Url) -> Result<Keys, String> {
-    let describe = |error: reqwest::Error| format!("{:?}", error.without_url());
-    let mut response = client
-        .get(url.clone())
-        .send()
-        .await
-        .and_then(reqwest::Response::error_for_status)
-        .map_err(describe)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(describe)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MOST_JWKS_BYTES {
-            return Err(format!("the JWKS is larger than {MOST_JWKS_BYTES} bytes"));
-        }
-    }
-    Keys::parse(&body)
 }
 
 impl Verifier for JwtVerifier {
