@@ -8,6 +8,8 @@ macro_rules! pages {
 }
 
 pages! {
+    deployment: "docs/deployment.md",
+    from_sse: "docs/from-sse.md",
     readme: "README.md",
     from_rmcp: "docs/from-rmcp.md",
     tools: "docs/tools.md",

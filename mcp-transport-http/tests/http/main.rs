@@ -1,0 +1,25 @@
+//! The HTTP transport, through real sockets on loopback.
+
+mod auth;
+mod disconnects;
+mod generations;
+mod guards;
+mod http2;
+mod isolation;
+#[cfg(feature = "jwt")]
+mod jwt;
+mod limits;
+mod logging;
+mod mirrored;
+mod mounting;
+#[cfg(unix)]
+mod process;
+mod replicas;
+mod resuming;
+mod sessions;
+mod shutdown;
+mod sse;
+mod stalls;
+mod store;
+mod streams;
+mod support;
