@@ -11,6 +11,8 @@ pages! {
     deployment: "docs/deployment.md",
     from_sse: "docs/from-sse.md",
     readme: "README.md",
+    clients: "docs/clients.md",
+    development: "docs/development.md",
     from_rmcp: "docs/from-rmcp.md",
     tools: "docs/tools.md",
     transports: "docs/transports.md",
