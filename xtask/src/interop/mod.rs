@@ -87,12 +87,14 @@ impl Visit {
     }
 }
 
+type Check<'a> = Box<dyn Fn(&Visit) -> Result<()> + 'a>;
+
 pub fn run() -> Result<()> {
     let node = Node::install()?;
     let server = process::build_example("interop")?;
     let (mut visits, mut failures) = (0, 0);
     for case @ &(client, mode, revision, transports) in CASES {
-        let (name, check): (_, Box<dyn Fn(&Visit) -> Result<()>>) = match client {
+        let (name, check): (_, Check) = match client {
             Client::Inspector => {
                 ("Inspector".into(), Box::new(|visit| inspector::check(&node, visit)))
             }
