@@ -69,9 +69,7 @@ impl Bench {
         let token = context.meta.get_progress_token().ok_or("no token")?;
         for step in 1..=count {
             let progress = ProgressNotificationParam::new(token.clone(), step.into());
-            let sent = context
-                .peer
-                .notify_progress(progress.with_total(count.into()));
+            let sent = context.peer.notify_progress(progress.with_total(count.into()));
             sent.await.map_err(|error| error.to_string())?;
         }
         Ok("done".into())
@@ -142,9 +140,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.completed_cache_ttl = Duration::ZERO;
     sessions.session_config.sse_retry = None;
-    let config = StreamableHttpServerConfig::default()
-        .with_json_response(true)
-        .with_sse_retry(None);
+    let config =
+        StreamableHttpServerConfig::default().with_json_response(true).with_sse_retry(None);
     let service = StreamableHttpService::new(move || Ok(bench), Arc::new(sessions), config);
     let service: &_ = Box::leak(Box::new(service));
     let verifier = options.jwks.map(jwt::Verifier::new).transpose()?;
@@ -153,9 +150,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         if let Some(verifier) = verifier
             && verifier.admit(&mut request).is_none()
         {
-            return hyper::Response::builder()
-                .status(401)
-                .body(Default::default());
+            return hyper::Response::builder().status(401).body(Default::default());
         }
         Ok(service.handle(request).await)
     };

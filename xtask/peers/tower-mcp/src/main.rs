@@ -20,11 +20,11 @@ fn other_tools() -> Vec<Tool> {
     let echo = ToolBuilder::new("echo")
         .description("Return the text.")
         .handler(async |EchoArguments { text }| Ok(CallToolResult::text(text)));
-    let order = ToolBuilder::new("order")
-        .description("Price an order.")
-        .handler(async |OrderArguments { items }| {
+    let order = ToolBuilder::new("order").description("Price an order.").handler(
+        async |OrderArguments { items }| {
             Ok(CallToolResult::text(workloads::total(&items).to_string()))
-        });
+        },
+    );
     let rows = ToolBuilder::new("rows")
         .description("Make a table.")
         .output_schema(schemars::schema_for!(Table).to_value())
@@ -35,22 +35,14 @@ fn other_tools() -> Vec<Tool> {
             result.structured_content = Some(serde_json::to_value(&table)?);
             Ok(result)
         });
-    let image = ToolBuilder::new("image")
-        .description("Return an image.")
-        .no_params_handler(async || {
+    let image =
+        ToolBuilder::new("image").description("Return an image.").no_params_handler(async || {
             let data = workloads::image_base64();
             Ok(CallToolResult::image(data, workloads::IMAGE_TYPE))
         });
-    let steps = ToolBuilder::new("steps")
-        .description("Report progress.")
-        .extractor_handler((), steps);
-    vec![
-        echo.build(),
-        order.build(),
-        rows.build(),
-        image.build(),
-        steps.build(),
-    ]
+    let steps =
+        ToolBuilder::new("steps").description("Report progress.").extractor_handler((), steps);
+    vec![echo.build(), order.build(), rows.build(), image.build(), steps.build()]
 }
 
 async fn steps(
@@ -73,18 +65,16 @@ fn router(copies_of_add: Option<Vec<String>>) -> McpRouter {
         .handler(async |arguments: HashMap<String, String>| {
             let topic = arguments.get("topic");
             let topic = topic.ok_or_else(|| Error::invalid_params("no topic"))?;
-            Ok(GetPromptResult::user_message(workloads::summary_request(
-                topic,
-            )))
+            Ok(GetPromptResult::user_message(workloads::summary_request(topic)))
         })
         .build();
-    let note = ResourceTemplateBuilder::new("note://{number}")
-        .name("note")
-        .handler(async |uri: String, variables: HashMap<String, String>| {
+    let note = ResourceTemplateBuilder::new("note://{number}").name("note").handler(
+        async |uri: String, variables: HashMap<String, String>| {
             let number = variables["number"].parse();
             let number = number.map_err(|_| Error::invalid_params("no such note"))?;
             Ok(ReadResourceResult::text(uri, workloads::note(number)))
-        });
+        },
+    );
     McpRouter::new()
         .server_info("bench", "1.0.0")
         .tool(add("add".into()))

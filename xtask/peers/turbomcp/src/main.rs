@@ -43,10 +43,7 @@ impl Tools {
     /// Return an image.
     #[tool]
     async fn image(&self) -> Image {
-        Image {
-            data: workloads::image_base64(),
-            mime_type: workloads::IMAGE_TYPE.into(),
-        }
+        Image { data: workloads::image_base64(), mime_type: workloads::IMAGE_TYPE.into() }
     }
 
     /// Report progress.
@@ -133,10 +130,8 @@ impl WithTools for Bench {
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let options = Options::from_command_line();
-    let bench = Bench {
-        copies_of_add: options.copies_of_add.map(Arc::from),
-        catalog: Arc::default(),
-    };
+    let bench =
+        Bench { copies_of_add: options.copies_of_add.map(Arc::from), catalog: Arc::default() };
     let service = bench.into_server().with_tools().build();
     let Some(address) = options.address else {
         return Ok(serve_stdio(LegacySessionAdapter::new(service)).await?);

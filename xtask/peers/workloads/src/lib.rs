@@ -82,12 +82,8 @@ pub struct Row {
 
 /// A table of `count` rows.
 pub fn table(count: u32) -> Table {
-    let row = |id| Row {
-        id,
-        name: format!("row {id}"),
-        score: f64::from(id) + 0.5,
-        active: id % 2 == 0,
-    };
+    let row =
+        |id| Row { id, name: format!("row {id}"), score: f64::from(id) + 0.5, active: id % 2 == 0 };
     let rows = (0..count).map(row).collect();
     Table { rows }
 }
