@@ -228,9 +228,11 @@ struct Key<'de>(Cow<'de, str>);
 macro_rules! parsed_from_key {
     ($($method:ident => $visit:ident,)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Decoded<V::Value> {
+            // A second spelling of a number would silently overwrite the first in a map.
+            let is_padded = self.0 != "0" && self.0.trim_start_matches('-').starts_with(['0', '+']);
             match self.0.parse() {
-                Ok(value) => visitor.$visit(value),
-                Err(_) => self.deserialize_any(visitor),
+                Ok(value) if !is_padded => visitor.$visit(value),
+                _ => self.deserialize_any(visitor),
             }
         }
     )*};
