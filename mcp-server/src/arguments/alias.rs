@@ -1,4 +1,4 @@
-//! Finds out whether an unknown key is a serde alias.
+//! Finds out whether an undeclared key is a serde alias.
 //!
 //! A schema does not list aliases, and serde has no way to ask for them. But a type that takes a
 //! key for one of its fields refuses that field a second time, while it ignores a strange key
@@ -7,57 +7,129 @@
 use mcp_types::json::Node;
 
 use super::{
-    check::{Alias, Checker},
+    check::{Checker, address},
     choice::size,
-    fault::{Fault, Path, Problem, Step},
+    fault::{Path, Step},
     rule::RuleId,
 };
+
+const MOST_STRANGERS: usize = 128;
+/// No tuple or array that serde knows is longer, so a longer list can be cut without harm.
+const LONGEST_TUPLE: usize = 32;
+const LARGEST_STRUCT: usize = 256;
 
 /// Reads arguments into the handler's types, and gives their complaints.
 pub(super) type Trial<'t> = &'t dyn Fn(Node<'_>) -> Vec<String>;
 
-/// Learns the aliases among the unknown keys of the last check, and says whether there were any.
-pub(super) fn learn(checker: &mut Checker<'_>, arguments: &Node<'_>, trial: Trial<'_>) -> bool {
-    let faults = std::mem::take(&mut checker.faults);
-    let known = checker.aliases.len();
-    let mut tried = Vec::new();
-    for Fault { path, problem } in &faults.first {
-        if let (Problem::Unknown(object), Some((Step::Key(key), place))) =
-            (problem, path.split_last())
-            && !tried.contains(&(object, key))
-            && !checker.aliases.iter().any(|alias| alias.object == *object && alias.key == *key)
+/// What one call has shown about keys that their objects do not declare.
+#[derive(Default)]
+pub(super) struct Aliases {
+    /// The rule of an object, a key, and the property that it stands for.
+    known: Vec<(RuleId, String, String)>,
+    strangers: Vec<Stranger>,
+    /// The addresses of values that a flattened map took, beside the fields of a struct.
+    pub extras: Vec<usize>,
+}
+
+struct Stranger {
+    object: RuleId,
+    key: String,
+    /// The path of the object.
+    place: Vec<Step>,
+}
+
+impl Aliases {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
+    /// The property that a key is known to stand for.
+    pub fn property(&self, object: RuleId, key: &str) -> Option<&str> {
+        let alias = self.known.iter().find(|(id, alias, _)| *id == object && alias == key);
+        alias.map(|(.., property)| property.as_str())
+    }
+
+    /// Notes a key for [`learn`] to try.
+    pub fn suspect(&mut self, object: RuleId, key: &str, place: &Path<'_>) {
+        if self.strangers.len() < MOST_STRANGERS
+            && !self.strangers.iter().any(|seen| seen.object == object && seen.key == key)
         {
-            tried.push((object, key));
-            let mut experiment = Experiment { checker, arguments, trial, place, key };
-            if let Some(property) = experiment.property_of_key(*object) {
-                checker.aliases.push(Alias { object: *object, key: key.clone(), property });
-            }
+            self.strangers.push(Stranger { object, key: key.into(), place: place.steps() });
         }
     }
+
+    /// A field that serde would fill from an extra, which was not checked by that field's rule.
+    pub fn field_among_extras(&mut self, arguments: &Node<'_>, trial: Trial<'_>) -> Option<String> {
+        if self.extras.is_empty() {
+            return None;
+        }
+        self.extras.sort_unstable();
+        let complaints = trial(with_extras_twice(arguments, &self.extras));
+        complaints.iter().find_map(|complaint| repeated_field(complaint)).map(str::to_owned)
+    }
+}
+
+fn repeated_field(complaint: &str) -> Option<&str> {
+    complaint.strip_prefix("duplicate field `")?.strip_suffix('`')
+}
+
+fn with_extras_twice<'a>(value: &Node<'a>, extras: &[usize]) -> Node<'a> {
+    match value {
+        Node::Array(items) => {
+            Node::Array(items.iter().map(|item| with_extras_twice(item, extras)).collect())
+        }
+        Node::Object(members) => {
+            let again =
+                members.iter().filter(|(_, one)| extras.binary_search(&address(one)).is_ok());
+            let all =
+                members.iter().map(|(key, one)| (key.clone(), with_extras_twice(one, extras)));
+            Node::Object(all.chain(again.cloned()).collect())
+        }
+        scalar => scalar.clone(),
+    }
+}
+
+/// Learns the aliases among the suspected keys, and says whether there were any.
+pub(super) fn learn(checker: &mut Checker<'_>, arguments: &Node<'_>, trial: Trial<'_>) -> bool {
+    let faults = std::mem::take(&mut checker.faults);
+    let known = checker.aliases.known.len();
+    checker.refuel();
+    for stranger in std::mem::take(&mut checker.aliases.strangers) {
+        if checker.fuel == 0 || checker.aliases.property(stranger.object, &stranger.key).is_some() {
+            continue;
+        }
+        let Some(sample) = sample(arguments, &stranger.place, &checker.aliases) else { continue };
+        let mut experiment = Experiment { checker, sample, trial, stranger: &stranger };
+        if let Some(property) = experiment.property_of_key(arguments) {
+            checker.aliases.known.push((stranger.object, stranger.key, property));
+        }
+    }
+    // What the experiments themselves met has no place in the arguments.
+    checker.aliases.strangers.clear();
     checker.faults = faults;
-    checker.aliases.len() > known
+    checker.aliases.known.len() > known
 }
 
 struct Experiment<'e, 'r, 'a> {
     checker: &'e mut Checker<'r>,
-    arguments: &'e Node<'a>,
+    sample: Node<'a>,
     trial: Trial<'e>,
-    /// The path of the object that has the key.
-    place: &'e [Step],
-    key: &'e str,
+    stranger: &'e Stranger,
 }
 
 impl<'a> Experiment<'_, '_, 'a> {
-    fn property_of_key(&mut self, object: RuleId) -> Option<String> {
-        let rules = self.checker.rules;
-        let properties = &rules[object].properties;
+    fn property_of_key(&mut self, arguments: &Node<'a>) -> Option<String> {
+        let (rules, Stranger { object, key, place }) = (self.checker.rules, self.stranger);
+        let properties = &rules[*object].properties;
         let twice = |complaints: &[String], name: &str| {
-            complaints.iter().any(|complaint| *complaint == format!("duplicate field `{name}`"))
+            complaints.iter().any(|complaint| repeated_field(complaint) == Some(name))
         };
-        let key = self.key;
-        let mut holder = self.arguments.clone();
-        let holder = locate(&mut holder, self.place)?;
-        let value = holder.members().iter().find(|(name, _)| name == key)?.1.clone();
+        let aliases = &self.checker.aliases;
+        let holder =
+            place.iter().try_fold(arguments, |one, step| Some(follow(one, step, aliases)?.1))?;
+        let value = &holder.members().iter().find(|(name, _)| name == key)?.1;
+        let value = sample(value, &[], aliases)?;
 
         let complaints = self.try_with(&[key, key], &value)?;
         if complaints.is_empty() {
@@ -82,29 +154,80 @@ impl<'a> Experiment<'_, '_, 'a> {
         None
     }
 
-    /// The complaints about the arguments with these keys, all holding `value`, in place of the key.
+    /// The complaints about the sample with these keys, all holding `value`, in place of the key.
     fn try_with(&mut self, keys: &[&str], value: &Node<'a>) -> Option<Vec<String>> {
         // Copying and reading a value costs about as much as this many steps of a check.
         const COST: usize = 4;
-        self.checker.fuel = self.checker.fuel.checked_sub(COST * size(self.arguments) + 1)? + 1;
-        let mut copy = self.arguments.clone();
-        if let Node::Object(members) = locate(&mut copy, self.place)? {
-            members.retain(|(name, _)| name != self.key);
+        self.checker.spend(COST * size(&self.sample)).then_some(())?;
+        let mut copy = self.sample.clone();
+        let mut holder = &mut copy;
+        for step in &self.stranger.place {
+            holder = match (holder, step) {
+                (Node::Array(items), Step::Index(at)) => {
+                    let at = if items.len() == 1 { 0 } else { *at };
+                    items.get_mut(at)?
+                }
+                (Node::Object(members), _) => &mut members.first_mut()?.1,
+                _ => return None,
+            };
+        }
+        if let Node::Object(members) = holder {
+            members.retain(|(name, _)| *name != self.stranger.key);
             members.splice(..0, keys.iter().map(|key| (key.to_string().into(), value.clone())));
         }
         Some((self.trial)(copy))
     }
 }
 
-/// Follows a path, and moves each key on it to the front so that serde gets there before any fault.
-fn locate<'n, 'a>(value: &'n mut Node<'a>, path: &[Step]) -> Option<&'n mut Node<'a>> {
-    path.iter().try_fold(value, |value, step| match (value, step) {
-        (Node::Array(items), Step::Index(at)) => items.get_mut(*at),
+/// Takes one step, whose key may have come as an alias. It gives the position and the value.
+fn follow<'n, 'a>(
+    value: &'n Node<'a>,
+    step: &Step,
+    aliases: &Aliases,
+) -> Option<(usize, &'n Node<'a>)> {
+    match (value, step) {
+        (Node::Array(items), Step::Index(at)) => Some((*at, items.get(*at)?)),
         (Node::Object(members), Step::Key(key)) => {
-            let at = members.iter().position(|(name, _)| name == key)?;
-            members.swap(0, at);
-            Some(&mut members[0].1)
+            let stands_for =
+                |name: &str| aliases.known.iter().any(|(_, a, p)| a == name && p == key);
+            let at = members.iter().position(|(name, _)| name == key);
+            let at = at.or_else(|| members.iter().position(|(name, _)| stands_for(name)))?;
+            Some((at, &members[at].1))
         }
         _ => None,
+    }
+}
+
+/// A copy with its long lists cut short. Each key on the path comes first in its object, so that
+/// serde gets there before any fault.
+fn sample<'a>(value: &Node<'a>, path: &[Step], aliases: &Aliases) -> Option<Node<'a>> {
+    let mut inner = None;
+    if let Some((step, rest)) = path.split_first() {
+        let (at, next) = follow(value, step, aliases)?;
+        inner = Some((at, sample(next, rest, aliases)?));
+    }
+    let on_path = inner.as_ref().map(|(at, _)| *at);
+    Some(match value {
+        Node::Array(items) if items.len() > LONGEST_TUPLE => {
+            let kept = inner.map(|(_, item)| item).or_else(|| sample(&items[0], &[], aliases));
+            Node::Array(kept.into_iter().collect())
+        }
+        Node::Array(items) => {
+            let copy = |(at, item)| match inner.take_if(|_| on_path == Some(at)) {
+                Some((_, item)) => Some(item),
+                None => sample(item, &[], aliases),
+            };
+            Node::Array(items.iter().enumerate().map(copy).collect::<Option<_>>()?)
+        }
+        Node::Object(members) => {
+            let mut copy = Vec::from_iter(inner.map(|(at, one)| (members[at].0.clone(), one)));
+            for (at, (key, one)) in members.iter().enumerate().take(LARGEST_STRUCT) {
+                if on_path != Some(at) {
+                    copy.push((key.clone(), sample(one, &[], aliases)?));
+                }
+            }
+            Node::Object(copy)
+        }
+        scalar => scalar.clone(),
     })
 }

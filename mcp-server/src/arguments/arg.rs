@@ -105,12 +105,14 @@ impl<T> Arg<T> {
         arg
     }
 
-    /// A parameter whose fields are arguments of their own.
+    /// A parameter whose fields are arguments of their own. An `Option` is `None` if none is given.
     pub fn flattened() -> Self
     where
         T: Argument,
     {
-        Self::with_schema(T::json_schema)
+        let mut arg = Self::with_schema(T::json_schema);
+        arg.param.optional = T::deserialize(Absent).is_ok();
+        arg
     }
 
     /// A parameter that takes all the arguments of a hand-written schema.
@@ -132,7 +134,11 @@ impl<T> Arg<T> {
     }
 
     fn keyword(mut self, keyword: &str, value: impl Serialize) -> Self {
-        self.param.set(keyword, serde_json::to_value(value));
+        // By way of text, `0.1_f32` stays 0.1. The first step refuses integers that would not last.
+        let text = serde_json::to_value(&value).and_then(|_| serde_json::to_vec(&value));
+        let value =
+            text.map_err(|error| error.to_string()).and_then(|text| crate::schema::parse(&text));
+        self.param.set(keyword, value);
         self
     }
 

@@ -1,10 +1,11 @@
 //! Walks a value along its rules, repairing what it can and noting every fault.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use mcp_types::json::{Member, Node};
 
 use super::{
+    alias::Aliases,
     fault::{Faults, Path, Problem, got},
     number::whole_digits,
     repair,
@@ -13,9 +14,9 @@ use super::{
 };
 
 /// Bounds the stack where rules lead to each other without going into the value.
-const MOST_LEVELS: usize = 600;
+const MOST_LEVELS: usize = 64;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mode {
     /// Does the value fit, as JSON Schema defines it?
     Exact,
@@ -23,13 +24,6 @@ pub(super) enum Mode {
     Clean,
     /// Repair it, and note every fault that is left.
     Repair,
-}
-
-/// A key that serde takes in place of a property of one rule's.
-pub(super) struct Alias {
-    pub object: RuleId,
-    pub key: String,
-    pub property: String,
 }
 
 /// What a server says about reading arguments.
@@ -43,39 +37,71 @@ pub(crate) struct Leniency<'a> {
     pub bytes: usize,
 }
 
+impl Leniency<'_> {
+    fn fuel(&self) -> usize {
+        200_000 + 16 * self.bytes
+    }
+}
+
 pub(super) struct Checker<'r> {
     pub rules: &'r Rules,
-    pub leniency: Leniency<'r>,
-    pub aliases: Vec<Alias>,
+    pub aliases: Aliases,
     pub mode: Mode,
     pub faults: Faults,
-    pub repaired: bool,
     /// Steps left. Unions inside unions could otherwise take exponential time.
     pub fuel: usize,
+    /// How much a step costs here.
+    pub weight: usize,
+    leniency: Leniency<'r>,
+    /// What is known while nothing changes, by the address of the value.
+    verdicts: BTreeMap<(usize, RuleId, Mode), bool>,
     levels: usize,
     depth: usize,
+}
+
+/// Tells a value from the others, for as long as none is changed.
+pub(super) fn address(value: &Node<'_>) -> usize {
+    std::ptr::from_ref(value).addr()
 }
 
 impl<'r> Checker<'r> {
     pub fn new(rules: &'r Rules, leniency: Leniency<'r>) -> Self {
         Self {
             rules,
-            leniency,
-            aliases: Vec::new(),
+            aliases: Aliases::default(),
             mode: Mode::Repair,
             faults: Faults::default(),
-            repaired: false,
-            fuel: 200_000 + 16 * leniency.bytes,
+            fuel: leniency.fuel(),
+            weight: 1,
+            leniency,
+            verdicts: BTreeMap::new(),
             levels: 0,
             depth: 0,
         }
     }
 
+    pub fn refuel(&mut self) {
+        self.fuel = self.leniency.fuel();
+    }
+
+    /// Pays for some steps, and says whether any fuel is left.
+    #[inline]
+    pub fn spend(&mut self, steps: usize) -> bool {
+        self.fuel = self.fuel.saturating_sub(steps.saturating_mul(self.weight));
+        self.fuel > 0
+    }
+
     /// Tests a value without changing it or noting a fault.
     pub fn fits(&mut self, mode: Mode, id: RuleId, value: &mut Node<'_>) -> bool {
-        let outer = std::mem::replace(&mut self.mode, mode);
+        let (outer, extras) = (std::mem::replace(&mut self.mode, mode), self.aliases.extras.len());
         let fits = self.check(id, value, &Path::Root);
         self.mode = outer;
+        if !fits {
+            self.aliases.extras.truncate(extras);
+        }
+        if outer == Mode::Repair && !self.verdicts.is_empty() {
+            self.verdicts.clear();
+        }
         fits
     }
 
@@ -90,50 +116,81 @@ impl<'r> Checker<'r> {
 
     /// Whether a walk that has gone as `fits` says has more to learn.
     #[inline]
-    fn goes_on(&self, fits: bool) -> bool {
-        fits || (self.mode == Mode::Repair && self.fuel > 0)
+    pub fn goes_on(&self, fits: bool) -> bool {
+        fits || (self.mode == Mode::Repair && self.fuel > 0 && !self.faults.is_full())
     }
 
     pub fn check(&mut self, id: RuleId, value: &mut Node<'_>, path: &Path<'_>) -> bool {
-        if self.fuel == 0 || self.levels >= MOST_LEVELS {
-            self.fuel = 0;
+        let rule = &self.rules[id];
+        let steps = match value {
+            Node::Array(items) => 1 + items.len(),
+            Node::Object(members) => 1 + members.len(),
+            Node::String(text) if !rule.formats.is_empty() => text.len() / 8,
+            _ => 0,
+        };
+        if !self.spend(steps) {
             return false;
         }
-        self.fuel -= 1;
-        let rule = &self.rules[id];
         let is_typed = kind_of(value) & rule.kinds != 0 && rule.is_choice(value);
-        if !((is_typed || self.mend(rule, value)) && rule.bounds_allow(value)) {
+        if !(is_typed || self.mend(rule, value)) {
             return self.fail(path, || Problem::Mismatch(vec![id], got(value)));
         }
-        self.levels += 1;
-        let mut fits = match value {
-            Node::Number(digits) if !rule.delegates() && !rule.holder.holds(digits) => {
+        let mut fits =
+            rule.bounds_allow(value) || self.fail(path, || Problem::Mismatch(vec![id], got(value)));
+        if !self.goes_on(fits) {
+            return false;
+        }
+        fits &= match value {
+            Node::Number(digits) if fits && rule.is_last && !rule.holder.holds(digits) => {
                 let text = || format!("{} cannot be held without losing digits", got(value));
                 self.fail(path, || Problem::Other(text()))
             }
-            Node::Array(items) => self.inside(|this| this.check_items(rule, items, path)),
+            Node::Array(items) => self.inside(|this| this.check_items(id, items, path)),
             Node::Object(members) => self.inside(|this| this.check_members(id, members, path)),
             _ => true,
         };
-        if (rule.delegates() || !rule.conditions.is_empty() || rule.unevaluated.is_some())
-            && self.goes_on(fits)
-        {
-            fits &= self.check_combinators(id, value, path);
+        if rule.combines() && self.goes_on(fits) {
+            fits &= self.combine(id, value, path);
         }
+        fits
+    }
+
+    fn combine(&mut self, id: RuleId, value: &mut Node<'_>, path: &Path<'_>) -> bool {
+        if self.levels >= MOST_LEVELS {
+            self.fuel = 0;
+            return false;
+        }
+        // One pass takes fewer steps than there are bytes, so beyond that, work is being repeated.
+        // For a derived type serde would repeat it too, so there it is left to run out of fuel.
+        let remembers = !self.rules.is_derived
+            && self.mode != Mode::Repair
+            && self.leniency.fuel() - self.fuel > self.leniency.bytes
+            && matches!(value, Node::Array(_) | Node::Object(_));
+        let key = (address(value), id, self.mode);
+        if remembers && let Some(verdict) = self.verdicts.get(&key) {
+            return *verdict;
+        }
+        self.levels += 1;
+        let fits = self.check_combinators(id, value, path);
         self.levels -= 1;
+        if remembers {
+            self.verdicts.insert(key, fits);
+        }
         fits
     }
 
     #[inline]
-    fn inside(&mut self, check: impl FnOnce(&mut Self) -> bool) -> bool {
+    pub fn inside(&mut self, check: impl FnOnce(&mut Self) -> bool) -> bool {
+        let levels = std::mem::take(&mut self.levels);
         self.depth += 1;
         let fits = check(self);
         self.depth -= 1;
+        self.levels = levels;
         fits
     }
 
     /// How many more levels a value that is unpacked from a string may have.
-    pub fn nesting_left(&self) -> usize {
+    fn nesting_left(&self) -> usize {
         self.leniency.nesting.saturating_sub(self.depth)
     }
 
@@ -159,12 +216,12 @@ impl<'r> Checker<'r> {
             return false;
         };
         *value = mended;
-        self.repaired = true;
         true
     }
 
-    fn check_items(&mut self, rule: &Rule, items: &mut [Node<'_>], path: &Path<'_>) -> bool {
-        let rest = rule.items.or((!rule.delegates()).then_some(ANY));
+    fn check_items(&mut self, id: RuleId, items: &mut [Node<'_>], path: &Path<'_>) -> bool {
+        let rule = &self.rules[id];
+        let rest = rule.items.or(rule.is_last.then_some(ANY));
         let mut fits = true;
         for (at, item) in items.iter_mut().enumerate() {
             if let Some(id) = rule.prefix.get(at).copied().or(rest) {
@@ -185,8 +242,7 @@ impl<'r> Checker<'r> {
             let found = items.iter_mut().map(|item| self.fits(Mode::Exact, wanted, item));
             let found = found.filter(|found| *found).count();
             if !count.allows(found) {
-                let text = || format!("{found} such items, which is too few or too many");
-                fits = self.fail(path, || Problem::Mismatch(vec![wanted], text()));
+                fits = self.fail(path, || Problem::Contains(id, found));
             }
         }
         fits
@@ -203,8 +259,9 @@ impl<'r> Checker<'r> {
             self.resolve_aliases(id, members);
         }
         let object = Node::Object(std::mem::take(members));
-        let mut fits = object.repeated_key().is_none_or(|key| {
-            self.fail(&Path::Key(path, key), || Problem::Other("given twice".into()))
+        let repeated = rule.is_last.then(|| object.repeated_key()).flatten();
+        let mut fits = repeated.is_none_or(|key| {
+            self.fail(&Path::Key(path, key), || Problem::Other("given twice; send it once".into()))
         });
         if let Node::Object(all) = object {
             *members = all;
@@ -215,7 +272,7 @@ impl<'r> Checker<'r> {
             if !self.goes_on(fits) {
                 return true;
             }
-            let path = Path::Key(path, key);
+            let (place, path) = (path, Path::Key(path, key));
             let property = rule.property(key);
             required_seen += usize::from(property.is_some_and(|property| property.required));
             let dropped = match property {
@@ -227,7 +284,6 @@ impl<'r> Checker<'r> {
                 }
             };
             if dropped {
-                self.repaired = true;
                 return false;
             }
             let mut declared = property.is_some();
@@ -238,8 +294,8 @@ impl<'r> Checker<'r> {
                 declared = true;
                 fits &= self.check(*matched, value, &path);
             }
-            if let Some(rest) = rule.additional.or((!rule.delegates()).then_some(ANY)) {
-                fits &= declared || self.check_undeclared(id, rest, value, &path);
+            if let Some(rest) = rule.additional.or(rule.is_last.then_some(ANY)) {
+                fits &= declared || self.check_undeclared(id, rest, key, value, place);
             }
             if let Some(names) = rule.names
                 && !self.fits(Mode::Exact, names, &mut Node::String(key.clone()))
@@ -253,7 +309,7 @@ impl<'r> Checker<'r> {
                 rule.required.iter().filter(|name| members.iter().all(|(key, _)| key != *name))
             {
                 let wanted = rule.property(name).map_or(ANY, |property| property.rule);
-                fits = self.fail(&Path::Key(path, name), || Problem::Missing(wanted));
+                fits = self.fail(&Path::Key(path, name), || Problem::Missing(vec![wanted]));
             }
         }
         fits
@@ -263,91 +319,36 @@ impl<'r> Checker<'r> {
     fn means_absent(&mut self, id: RuleId, value: &mut Node<'_>) -> bool {
         repair::is_blank(value)
             && !self.fits(Mode::Exact, id, value)
-            && (*value == Node::Null || !self.rules.takes_text(id))
+            && (*value == Node::Null || !self.rules[id].takes_text)
     }
 
-    fn check_undeclared(
+    /// Checks a member of the object at `place` that has no rule of its own.
+    pub fn check_undeclared(
         &mut self,
         object: RuleId,
         rest: RuleId,
+        key: &str,
         value: &mut Node<'_>,
-        path: &Path<'_>,
+        place: &Path<'_>,
     ) -> bool {
+        if self.rules.is_derived && !self.rules[object].properties.is_empty() {
+            match self.mode {
+                Mode::Repair => self.aliases.suspect(object, key, place),
+                Mode::Clean if rest != NEVER => self.aliases.extras.push(address(value)),
+                _ => {}
+            }
+        }
         match rest {
-            NEVER => self.fail(path, || Problem::Unknown(object)),
-            rest => self.check(rest, value, path),
+            NEVER => self.fail(&Path::Key(place, key), || Problem::Unknown(object)),
+            rest => self.check(rest, value, &Path::Key(place, key)),
         }
     }
 
     fn resolve_aliases(&mut self, id: RuleId, members: &mut [Member<'_>]) {
         for (key, _) in members {
-            if let Some(alias) =
-                self.aliases.iter().find(|alias| alias.object == id && alias.key == *key)
-            {
-                *key = alias.property.clone().into();
+            if let Some(property) = self.aliases.property(id, key) {
+                *key = property.to_owned().into();
             }
         }
-    }
-
-    fn check_combinators(&mut self, id: RuleId, value: &mut Node<'_>, path: &Path<'_>) -> bool {
-        let rule = &self.rules[id];
-        let mut fits = true;
-        for part in &rule.all {
-            fits &= self.goes_on(fits) && self.check(*part, value, path);
-        }
-        for union in &rule.unions {
-            fits &= self.goes_on(fits) && self.check_union(union, value, path);
-        }
-        for condition in &rule.conditions {
-            let holds = self.fits(Mode::Exact, condition.test, value);
-            fits &= match if holds { condition.then } else { condition.otherwise } {
-                ANY => true,
-                NEVER => {
-                    self.fail(path, || Problem::Other(format!("{} is not allowed", got(value))))
-                }
-                next => self.check(next, value, path),
-            };
-        }
-        if let Some(rest) = rule.unevaluated.filter(|_| fits) {
-            let mut applied = Vec::new();
-            self.collect_applied(id, value, &mut applied);
-            let declares = |other: &RuleId, key: &str| {
-                let rule = &self.rules[*other];
-                rule.property(key).is_some()
-                    || rule.additional.is_some()
-                    || (rule.unevaluated.is_some() && *other != id)
-                    || rule.patterns.iter().any(|(pattern, _)| pattern.is_match(key))
-            };
-            if let Node::Object(members) = value {
-                let left: Vec<_> = members
-                    .iter_mut()
-                    .filter(|(key, _)| !applied.iter().any(|rule| declares(rule, key)))
-                    .collect();
-                for (key, value) in left {
-                    fits &= self.check_undeclared(id, rest, value, &Path::Key(path, key));
-                }
-            }
-        }
-        fits
-    }
-
-    /// The rules whose properties count as evaluated for `unevaluatedProperties`.
-    fn collect_applied(&mut self, id: RuleId, value: &mut Node<'_>, applied: &mut Vec<RuleId>) {
-        if applied.contains(&id) {
-            return;
-        }
-        applied.push(id);
-        let rule = &self.rules[id];
-        let mut next = rule.all.clone();
-        let branches = rule.unions.iter().flat_map(|union| &union.branches);
-        next.extend(branches.filter(|branch| self.fits(Mode::Exact, **branch, value)));
-        for condition in &rule.conditions {
-            if self.fits(Mode::Exact, condition.test, value) {
-                next.extend([condition.test, condition.then]);
-            } else {
-                next.push(condition.otherwise);
-            }
-        }
-        next.into_iter().for_each(|id| self.collect_applied(id, value, applied));
     }
 }

@@ -1,18 +1,21 @@
 //! What is wrong with arguments, in words from which a model can fix its call.
 
-use std::{fmt::Write, ops::Bound};
+use std::fmt::Write;
 
 use mcp_types::json::Node;
 
 use super::{
-    number::Number,
-    rule::{Count, Rule, RuleId, kind},
+    rule::RuleId,
     rules::Rules,
+    wording::{self, counted, listing},
 };
-use crate::{base::excerpt, schema::prose};
+use crate::base::excerpt;
 
-const MOST_SHOWN: usize = 12;
-const MOST_LISTED: usize = 30;
+const MOST_SHOWN: usize = 20;
+/// With this many faults, looking for more helps nobody.
+const MOST_COUNTED: usize = 1000;
+/// A message that is this long gets no further line.
+const ENOUGH_BYTES: usize = 1500;
 
 /// Where a value is, as a list on the stack, so that it costs nothing until there is a fault.
 #[derive(Clone, Copy)]
@@ -48,7 +51,9 @@ impl Path<'_> {
 pub(super) enum Problem {
     /// The value, described here, fits none of these rules.
     Mismatch(Vec<RuleId>, String),
-    Missing(RuleId),
+    Missing(Vec<RuleId>),
+    /// Too few or too many items fit the `contains` of this rule.
+    Contains(RuleId, usize),
     /// The object of this rule has no such key.
     Unknown(RuleId),
     Other(String),
@@ -81,27 +86,81 @@ impl Faults {
         self.first.extend(others.first.into_iter().take(MOST_SHOWN - self.first.len()));
     }
 
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.count >= MOST_COUNTED
+    }
+
     /// One line for each fault.
     pub fn describe(&self, rules: &Rules) -> String {
         let mut lines: Vec<String> = Vec::new();
-        for Fault { path, problem } in &self.first {
-            let text = match problem {
-                Problem::Mismatch(ids, got) => {
-                    format!("expected {}, got {got}", expected(rules, ids))
+        // A long expectation is spelt out once.
+        let mut spelt: Vec<(String, &[Step])> = Vec::new();
+        let mut left = self.count;
+        for fault in &self.first {
+            if lines.iter().map(String::len).sum::<usize>() > ENOUGH_BYTES {
+                break;
+            }
+            left -= 1;
+            let mut once = |text: String| match spelt.iter().find(|(same, _)| *same == text) {
+                Some((_, path)) if text.len() > 60 && *path != fault.path => {
+                    format!("the same as for `{}`", render(path).trim_start_matches('.'))
                 }
-                Problem::Missing(id) => format!("missing; expected {}", expected(rules, &[*id])),
-                Problem::Unknown(id) => unknown(&rules[*id], path.last()),
-                Problem::Other(text) => text.clone(),
+                _ => {
+                    spelt.push((text.clone(), &fault.path));
+                    text
+                }
             };
-            let line = line(&render(path), &text);
+            let text = match (&fault.problem, fault.meant(rules)) {
+                (_, Some(name)) => format!("unknown key; did you mean `{name}`?"),
+                (Problem::Mismatch(ids, got), _) => {
+                    let is_far = got.parse().is_ok_and(|got: f64| got.abs() >= wording::FAR);
+                    format!("expected {}, got {got}", once(wording::expected(rules, ids, is_far)))
+                }
+                (Problem::Missing(_), _) if self.is_misspelt(&fault.path, rules) => continue,
+                (Problem::Missing(ids), _) => {
+                    format!("missing; expected {}", once(wording::expected(rules, ids, false)))
+                }
+                (Problem::Unknown(id), _) => {
+                    format!("unknown key; expected {}", once(wording::known_keys(rules, *id)))
+                }
+                (Problem::Contains(id, found), _) => {
+                    let Some((wanted, count)) = rules[*id].contains else { continue };
+                    let amount = wording::amount(count, "item").unwrap_or_default();
+                    let wanted = wording::expected(rules, &[wanted], false);
+                    format!("expected {amount} to be {wanted}, got {found}")
+                }
+                (Problem::Other(text), _) => text.clone(),
+            };
+            let line = line(&render(&fault.path), &text);
             if !lines.contains(&line) {
                 lines.push(line);
             }
         }
-        if self.count > self.first.len() {
-            lines.push(format!("- and {} more", self.count - self.first.len()));
+        if left > 0 {
+            lines.push(format!(
+                "- and {}{left} more",
+                if self.is_full() { "at least " } else { "" }
+            ));
         }
         lines.join("\n")
+    }
+
+    /// Whether another fault already suggests the key at the end of this path.
+    fn is_misspelt(&self, path: &[Step], rules: &Rules) -> bool {
+        let Some((Step::Key(key), place)) = path.split_last() else { return false };
+        let mut beside = self.first.iter().filter(|other| other.path.len() == path.len());
+        beside.any(|other| other.path.starts_with(place) && other.meant(rules) == Some(key))
+    }
+}
+
+impl Fault {
+    /// The declared key that an unknown one resembles.
+    fn meant<'r>(&self, rules: &'r Rules) -> Option<&'r str> {
+        match (&self.problem, self.path.last()) {
+            (Problem::Unknown(id), Some(Step::Key(key))) => wording::closest(rules, *id, key),
+            _ => None,
+        }
     }
 }
 
@@ -130,8 +189,16 @@ fn render(path: &[Step]) -> String {
 /// What came, briefly.
 pub(super) fn got(value: &Node<'_>) -> String {
     match value {
-        Node::Array(items) => format!("an array of {} items", items.len()),
-        Node::Object(members) => format!("an object with {} keys", members.len()),
+        Node::Array(items) if items.is_empty() => "an empty array".into(),
+        Node::Array(items) => format!("an array of {}", counted(items.len(), "item")),
+        Node::Object(members) => match members.len() {
+            0 => "an empty object".into(),
+            many @ 5.. => format!("an object of {many} keys"),
+            few => {
+                let keys = members.iter().map(|(key, _)| format!("`{}`", excerpt(key)));
+                format!("an object with {}", listing(keys.collect(), few))
+            }
+        },
         Node::String(text) => match text.chars().count() {
             length @ 41.. => format!("\"{}\" ({length} characters)", excerpt(text)),
             _ => value.to_string(),
@@ -139,103 +206,4 @@ pub(super) fn got(value: &Node<'_>) -> String {
         Node::Number(digits) => excerpt(digits),
         Node::Null | Node::Bool(_) => value.to_string(),
     }
-}
-
-fn unknown(object: &Rule, key: Option<&Step>) -> String {
-    let plain = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
-    let names = object.properties.iter().map(|property| property.name.as_str());
-    if let Some(Step::Key(key)) = key {
-        let likeness =
-            |name| (strsim::normalized_damerau_levenshtein(&plain(key), &plain(name)), name);
-        let closest = names.clone().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some((0.6.., name)) = closest {
-            return format!("unknown key; did you mean `{name}`?");
-        }
-    }
-    let patterns = object
-        .patterns
-        .iter()
-        .map(|(pattern, _)| format!("keys that match `{}`", pattern.as_str()));
-    match listing(names.map(|name| format!("`{name}`")).chain(patterns).collect()) {
-        none if none.is_empty() => "unknown key; none is taken here".into(),
-        known => format!("unknown key; expected one of {known}"),
-    }
-}
-
-fn listing(mut items: Vec<String>) -> String {
-    if items.len() > MOST_LISTED {
-        let more = format!("and {} more", items.len() - MOST_LISTED);
-        items.splice(MOST_LISTED.., [more]);
-    }
-    items.join(", ")
-}
-
-fn expected(rules: &Rules, ids: &[RuleId]) -> String {
-    let (mut choices, mut shapes) = (Vec::new(), Vec::new());
-    for rule in ids.iter().flat_map(|id| rules.alternatives(*id)) {
-        let (list, phrases) = match &rule.choices {
-            Some(allowed) => (&mut choices, allowed.iter().map(Node::to_string).collect()),
-            None if rule.delegates() && rule.kinds == kind::ALL => continue,
-            None => (&mut shapes, self::shapes(rule)),
-        };
-        phrases.into_iter().for_each(|phrase| {
-            if !list.contains(&phrase) {
-                list.push(phrase);
-            }
-        });
-    }
-    match choices.len() {
-        0 => {}
-        1 => shapes.insert(0, choices.remove(0)),
-        _ => shapes.insert(0, format!("one of {}", listing(choices))),
-    }
-    shapes.truncate(MOST_SHOWN);
-    if shapes.is_empty() { "nothing here".into() } else { shapes.join(" or ") }
-}
-
-fn shapes(rule: &Rule) -> Vec<String> {
-    let counted = |count: Count, unit: &str| {
-        prose::range(count.least, count.most).map(|range| format!("has {range} {unit}"))
-    };
-    let phrase = |noun: &str, clauses: Vec<Option<String>>| match clauses
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" and ")
-    {
-        none if none.is_empty() => noun.to_owned(),
-        clauses => format!("{noun} that {clauses}"),
-    };
-    let mut text = vec![counted(rule.length, "characters")];
-    text.extend(rule.formats.iter().map(|format| Some(format.describe())));
-    let keys = listing(rule.required.iter().map(|name| format!("`{name}`")).collect());
-    let object = vec![
-        (!keys.is_empty()).then(|| format!("has {keys}")),
-        counted(rule.property_count, "keys"),
-    ];
-    let number = if rule.kinds & kind::FRACTION == 0 { "an integer" } else { "a number" };
-    let all = [
-        (kind::NUMBER, phrase(number, number_clauses(rule))),
-        (kind::STRING, phrase("a string", text)),
-        (kind::BOOLEAN, "true or false".into()),
-        (kind::ARRAY, phrase("an array", vec![counted(rule.item_count, "items")])),
-        (kind::OBJECT, phrase("an object", object)),
-        (kind::NULL, "null".into()),
-    ];
-    all.into_iter().filter(|(kinds, _)| rule.kinds & kinds != 0).map(|(_, text)| text).collect()
-}
-
-fn number_clauses(rule: &Rule) -> Vec<Option<String>> {
-    let split = |bound: Option<Bound<Number>>| match bound {
-        Some(Bound::Included(bound)) => (Some(bound), None),
-        Some(Bound::Excluded(bound)) => (None, Some(bound)),
-        _ => (None, None),
-    };
-    let ((least, above), (most, below)) = (split(rule.least), split(rule.most));
-    vec![
-        prose::range(least, most).map(|range| format!("is {range}")),
-        above.map(|bound| format!("is greater than {bound}")),
-        below.map(|bound| format!("is less than {bound}")),
-        rule.multiple_of.map(|step| format!("is a multiple of {step}")),
-    ]
 }

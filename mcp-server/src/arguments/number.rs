@@ -85,7 +85,8 @@ pub(super) fn is_plain(digits: &str) -> bool {
 
 /// A whole number such as `5.0` or `1e3` in plain digits, worked out on the text.
 pub(super) fn whole_digits(digits: &str) -> Option<String> {
-    const MOST_ZEROS: usize = 308;
+    // No Rust integer has more, and a short exponent must not become a long text.
+    const MOST_ZEROS: usize = 38;
     let (sign, unsigned) = digits.strip_prefix('-').map_or(("", digits), |rest| ("-", rest));
     let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));

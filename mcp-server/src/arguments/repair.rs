@@ -34,12 +34,12 @@ pub(super) fn retyped(value: &Node<'_>, kinds: u8, nesting: usize) -> Option<Nod
 /// The one choice that a string matches, case aside.
 pub(super) fn recased<'r>(value: &Node<'_>, rule: &'r Rule) -> Option<&'r Node<'static>> {
     let text = value.as_str()?;
-    let folded =
-        |text: &str| text.chars().flat_map(char::to_lowercase).take(512).collect::<String>();
-    let wanted = folded(text);
+    fn folded(text: &str) -> impl Iterator<Item = char> {
+        text.chars().flat_map(char::to_lowercase)
+    }
     let choices = rule.choices.iter().flatten();
     let mut alike =
-        choices.filter(|choice| choice.as_str().is_some_and(|one| folded(one) == wanted));
+        choices.filter(|choice| choice.as_str().is_some_and(|one| folded(one).eq(folded(text))));
     alike.next().filter(|_| alike.next().is_none())
 }
 

@@ -70,6 +70,8 @@ pub(super) struct Property {
     pub name: String,
     pub rule: RuleId,
     pub required: bool,
+    /// Whether it leads to a derived type that contains itself.
+    pub recurs: bool,
 }
 
 #[derive(Debug)]
@@ -90,6 +92,10 @@ pub(super) struct Condition {
 pub(super) struct Rule {
     pub kinds: u8,
     pub choices: Option<Vec<Node<'static>>>,
+    /// Whether it falls to this rule to refuse repeated keys and numbers that would lose digits.
+    pub is_last: bool,
+    /// Whether it takes free text, as opposed to no strings, listed ones, or those of a format.
+    pub takes_text: bool,
 
     pub least: Option<Bound<Number>>,
     pub most: Option<Bound<Number>>,
@@ -102,6 +108,7 @@ pub(super) struct Rule {
     pub prefix: Vec<RuleId>,
     pub items: Option<RuleId>,
     pub item_count: Count,
+    pub unevaluated_items: Option<RuleId>,
     pub unique: bool,
     pub contains: Option<(RuleId, Count)>,
 
@@ -123,6 +130,14 @@ impl Rule {
     #[inline]
     pub fn delegates(&self) -> bool {
         !self.all.is_empty() || !self.unions.is_empty()
+    }
+
+    #[inline]
+    pub fn combines(&self) -> bool {
+        self.delegates()
+            || !self.conditions.is_empty()
+            || self.unevaluated.is_some()
+            || self.unevaluated_items.is_some()
     }
 
     pub fn property(&self, name: &str) -> Option<&Property> {
@@ -164,6 +179,10 @@ impl Rule {
 pub(super) fn equal(left: &Node<'_>, right: &Node<'_>) -> bool {
     match (left, right) {
         (Node::String(left), Node::String(right)) => left == right,
+        (Node::Number(left), Node::Number(right)) if is_plain(left) && is_plain(right) => {
+            left == right
+                || (left.trim_start_matches('-'), right.trim_start_matches('-')) == ("0", "0")
+        }
         _ if std::mem::discriminant(left) != std::mem::discriminant(right) => false,
         _ => canonical(left) == canonical(right),
     }

@@ -10,16 +10,14 @@ use super::{
     number::{Holder, Number},
     rule::{ANY, Condition, Count, NEVER, Property, Rule, RuleId, Union, kind},
 };
-use crate::schema::walk::{Object, integer_range, list, resolve, types};
-
-/// Keywords that would be advertised but not enforced, so a schema with one is refused.
-const UNSUPPORTED: [&str; 5] =
-    ["$dynamicRef", "$recursiveRef", "unevaluatedItems", "additionalItems", "dependencies"];
+use crate::schema::walk::{Object, REFERENCES, descendants, integer_range, list, resolve, types};
 
 #[derive(Debug)]
 pub(super) struct Rules {
     rules: Vec<Rule>,
     pub root: RuleId,
+    /// Whether the schema is the normal form of Rust types, and not hand-written.
+    pub is_derived: bool,
 }
 
 impl std::ops::Index<RuleId> for Rules {
@@ -32,37 +30,67 @@ impl std::ops::Index<RuleId> for Rules {
 }
 
 impl Rules {
-    pub fn compile(schema: &Value) -> Result<Self, String> {
-        let rules = vec![Rule { kinds: kind::ALL, ..Rule::default() }, Rule::default()];
-        let mut compiler = Compiler { root: schema, rules, compiled: HashMap::new() };
-        let root = compiler.rule(schema)?;
-        Ok(Self { rules: compiler.rules, root })
+    pub fn compile(schema: &Value, is_derived: bool) -> Result<Self, String> {
+        let rules =
+            vec![Rule { kinds: kind::ALL, is_last: true, ..Rule::default() }, Rule::default()];
+        let mut compiler = Compiler { root: schema, is_derived, rules, compiled: HashMap::new() };
+        let mut root = compiler.rule(schema)?;
+        if !is_derived {
+            // Many rules may see one value here, so a single pass at the end does what none asks for.
+            root = compiler.add(Rule { kinds: kind::ALL, all: vec![root, ANY], ..Rule::default() });
+        }
+        let mut rules = Self { rules: compiler.rules, root, is_derived };
+        for id in 0..rules.rules.len() {
+            rules.rules[id].takes_text = rules.takes_text(id, &mut Vec::new());
+        }
+        Ok(rules)
     }
 
-    /// Whether a rule takes free text, as opposed to no strings or only listed ones.
-    pub fn takes_text(&self, id: RuleId) -> bool {
-        let is_text = |rule: &&Rule| rule.kinds & kind::STRING != 0 && rule.choices.is_none();
-        self.alternatives(id).iter().filter(|rule| !rule.delegates()).any(is_text)
+    fn takes_text(&self, id: RuleId, above: &mut Vec<RuleId>) -> bool {
+        let rule = &self[id];
+        let is_text = rule.kinds & kind::STRING != 0
+            && rule.choices.is_none()
+            && rule.formats.iter().all(|format| matches!(format, Format::Pattern(_)));
+        if !is_text || above.contains(&id) {
+            return is_text;
+        }
+        above.push(id);
+        let mut takes = |id: &RuleId| self.takes_text(*id, above);
+        let takes = rule.all.iter().all(&mut takes)
+            && rule.unions.iter().all(|union| union.branches.iter().any(&mut takes));
+        above.pop();
+        takes
+    }
+
+    /// A rule, and those that a value must fit as well.
+    pub fn parts(&self, id: RuleId) -> Vec<RuleId> {
+        self.reach(id, false)
     }
 
     /// A rule, and those that it passes the same value on to.
     pub fn alternatives(&self, id: RuleId) -> Vec<&Rule> {
+        self.reach(id, true).into_iter().map(|id| &self[id]).collect()
+    }
+
+    fn reach(&self, id: RuleId, through_unions: bool) -> Vec<RuleId> {
         let mut ids = vec![id];
         let mut next = 0;
         while let Some(rule) = ids.get(next).map(|id| &self[*id]) {
-            for id in rule.all.iter().chain(rule.unions.iter().flat_map(|union| &union.branches)) {
+            let unions = rule.unions.iter().filter(|_| through_unions);
+            for id in rule.all.iter().chain(unions.flat_map(|union| &union.branches)) {
                 if !ids.contains(id) {
                     ids.push(*id);
                 }
             }
             next += 1;
         }
-        ids.into_iter().map(|id| &self[id]).collect()
+        ids
     }
 }
 
 struct Compiler<'a> {
     root: &'a Value,
+    is_derived: bool,
     rules: Vec<Rule>,
     /// By address, so that a reference back to a schema finds its rule.
     compiled: HashMap<*const Value, RuleId>,
@@ -78,10 +106,18 @@ impl<'a> Compiler<'a> {
         if let Some(id) = self.compiled.get(&std::ptr::from_ref(schema)) {
             return Ok(*id);
         }
-        if let Some(keyword) = UNSUPPORTED.iter().find(|keyword| object.contains_key(**keyword)) {
-            return Err(format!("the keyword `{keyword}` cannot be enforced; leave it out"));
+        let is_no_list = |keyword: &&str| object.get(*keyword).is_some_and(|one| !one.is_array());
+        if let Some(keyword) = ["required", "enum", "allOf", "anyOf", "oneOf", "prefixItems"]
+            .into_iter()
+            .find(is_no_list)
+        {
+            return Err(format!("`{keyword}` must be an array"));
         }
-        if object.contains_key("$id") && !std::ptr::eq(schema, self.root) {
+        if object.contains_key("$recursiveRef") {
+            return Err("`$recursiveRef` is not part of JSON Schema 2020-12; use `$ref`".into());
+        }
+        let base = schema["$id"].as_str().filter(|id| !id.starts_with('#'));
+        if base.is_some() && !std::ptr::eq(schema, self.root) {
             return Err("`$id` is supported only at the root of a schema".into());
         }
         let id = self.add(Rule::default());
@@ -90,6 +126,7 @@ impl<'a> Compiler<'a> {
         self.add_array_keywords(&mut rule, object)?;
         self.add_object_keywords(&mut rule, object)?;
         self.add_combinators(&mut rule, object)?;
+        rule.is_last = self.is_derived && !rule.delegates();
         self.rules[id] = rule;
         Ok(id)
     }
@@ -108,8 +145,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn add_array_keywords(&mut self, rule: &mut Rule, schema: &'a Object) -> Result<(), String> {
-        rule.prefix = self.many(schema, "prefixItems")?;
-        rule.items = self.one(schema, "items")?;
+        let is_draft_07_tuple = schema.get("items").is_some_and(Value::is_array);
+        let (first, rest) =
+            if is_draft_07_tuple { ("items", "additionalItems") } else { ("prefixItems", "items") };
+        rule.prefix = self.many(schema, first)?;
+        rule.items = self.one(schema, rest)?;
+        rule.unevaluated_items = self.one(schema, "unevaluatedItems")?;
         rule.item_count = count(schema, "minItems", "maxItems")?;
         rule.unique = schema.get("uniqueItems").is_some_and(|unique| unique == true);
         let mut matches = count(schema, "minContains", "maxContains")?;
@@ -126,6 +167,8 @@ impl<'a> Compiler<'a> {
                 name: name.clone(),
                 rule: self.rule(property)?,
                 required,
+                recurs: self.is_derived
+                    && descendants(property).iter().any(|below| below.get("$ref").is_some()),
             });
         }
         for (pattern, property) in named(schema, "patternProperties") {
@@ -140,7 +183,7 @@ impl<'a> Compiler<'a> {
 
     fn add_combinators(&mut self, rule: &mut Rule, schema: &'a Object) -> Result<(), String> {
         rule.all = self.many(schema, "allOf")?;
-        if let Some(reference) = schema.get("$ref") {
+        for reference in REFERENCES.iter().filter_map(|keyword| schema.get(*keyword)) {
             let target = reference.as_str().and_then(|reference| resolve(self.root, reference));
             let missing = || format!("the reference {reference} points at nothing in the schema");
             rule.all.push(self.rule(target.ok_or_else(missing)?)?);
@@ -158,9 +201,8 @@ impl<'a> Compiler<'a> {
             let otherwise = self.one(schema, "else")?.unwrap_or(ANY);
             rule.conditions.push(Condition { test, then, otherwise });
         }
-        for (name, dependent) in
-            named(schema, "dependentSchemas").chain(named(schema, "dependentRequired"))
-        {
+        let dependents = ["dependentSchemas", "dependentRequired", "dependencies"];
+        for (name, dependent) in dependents.into_iter().flat_map(|keyword| named(schema, keyword)) {
             let test = self.requiring(vec![name.clone()]);
             let then = match dependent {
                 Value::Array(others) => self.requiring(names(others)),

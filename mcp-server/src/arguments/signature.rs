@@ -3,25 +3,27 @@
 use mcp_types::json::{DecodeError, Node};
 use serde_json::{Value, json};
 
-pub(crate) use super::check::Leniency;
 use super::{
     alias,
     check::{Checker, Mode},
-    fault::{self, Path},
+    fault::{self, Path, Problem},
+    reader::Source,
     rule::{NEVER, canonical},
     rules::Rules,
 };
+pub(crate) use super::{check::Leniency, reader::Reader};
 use crate::{
     base::excerpt,
     schema::{
         self, Direction, SchemaFn,
         normal::{close, normalize, without_null},
-        walk::{Object, into_object, resolve},
+        walk::{Object, children_mut, into_object, resolve},
     },
 };
 
 /// What some hosts send to a tool that takes nothing.
 const FILLER: &str = "random_string";
+const OTHER_KEYS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 
 /// A parameter without its type.
 #[doc(hidden)]
@@ -41,7 +43,7 @@ impl Param {
         Self { name: None, optional: false, schema, keywords: Object::new(), trial, problem: None }
     }
 
-    pub(super) fn set(&mut self, keyword: &str, value: serde_json::Result<Value>) {
+    pub(super) fn set(&mut self, keyword: &str, value: Result<Value, String>) {
         match value {
             Ok(value) => drop(self.keywords.insert(keyword.into(), value)),
             Err(error) => self.problem = Some(format!("its `{keyword}` is not JSON: {error}")),
@@ -51,6 +53,13 @@ impl Param {
     /// The schema of its type, narrowed by its own keywords.
     fn schema(&self, generator: &mut schemars::SchemaGenerator) -> Value {
         let mut schema = into_object((self.schema)(generator).to_value());
+        if self.name.is_none() && schema.is_empty() {
+            return json!({"additionalProperties": true});
+        }
+        if self.name.is_none() && self.optional {
+            without_null(&mut schema);
+            return json!({"type": "object", "anyOf": [schema, {}]});
+        }
         if self.keywords.contains_key("x-mcp-header") {
             // Clients look for the header's type right beside it.
             let mut whole = Value::Object(schema);
@@ -71,16 +80,6 @@ impl Param {
         }
         schema.into()
     }
-}
-
-/// Where a parameter's value comes from.
-enum Source {
-    Named {
-        name: String,
-        default: Option<Node<'static>>,
-    },
-    /// Every key that no other parameter has. It is listed with those that it declares.
-    Flattened(Vec<String>),
 }
 
 pub(crate) struct Signature {
@@ -133,8 +132,12 @@ impl Signature {
                     (Source::Named { name: name.clone(), default }, vec![name.clone()])
                 }
                 None => {
-                    let keys = declared_keys(flattened.next().unwrap_or_default(), &schema)?;
-                    (Source::Flattened(keys.clone()), keys)
+                    let (keys, is_open) =
+                        declared_keys(flattened.next().unwrap_or_default(), &schema)?;
+                    (
+                        Source::Flattened { keys: keys.clone(), is_open, optional: param.optional },
+                        keys,
+                    )
                 }
             };
             if let Some(problem) = &param.problem {
@@ -146,7 +149,7 @@ impl Signature {
             taken.extend(keys);
             sources.push(source);
         }
-        let rules = Rules::compile(&close(normalize(&schema)))?;
+        let rules = Rules::compile(&close(normalize(&schema)), true)?;
         let signature = Self { schema, is_derived: true, rules, sources, params };
         signature.check_defaults()?;
         Ok(signature)
@@ -163,12 +166,12 @@ impl Signature {
                 "the dialect `{dialect}` is not supported; use JSON Schema 2020-12"
             ));
         }
-        let rules = Rules::compile(&schema)?;
+        let rules = Rules::compile(&schema, false)?;
         Ok(Self {
             schema,
             is_derived: false,
             rules,
-            sources: vec![Source::Flattened(Vec::new())],
+            sources: vec![Source::Flattened { keys: Vec::new(), is_open: true, optional: false }],
             params,
         })
     }
@@ -197,7 +200,7 @@ impl Signature {
         let objects: Vec<_> = objects.into_iter().filter(|rule| !rule.delegates()).collect();
         let names = self.sources.iter().flat_map(|source| match source {
             Source::Named { name, .. } => std::slice::from_ref(name),
-            Source::Flattened(keys) => keys,
+            Source::Flattened { keys, .. } => keys,
         });
         let field = |name: &String| {
             let properties = objects.iter().filter_map(|object| object.property(name));
@@ -226,7 +229,7 @@ impl Signature {
         read: impl FnOnce(&mut Reader<'_, '_>) -> Option<T>,
     ) -> Result<T, String> {
         self.check(&mut arguments, leniency)?;
-        let mut reader = Reader { sources: &self.sources, next: 0, arguments, faults: Vec::new() };
+        let mut reader = Reader::new(&self.sources, arguments, false);
         read(&mut reader).ok_or_else(|| {
             let line = |(name, error): &(&str, DecodeError)| {
                 let reason: String = error.reason().chars().take(300).collect();
@@ -247,29 +250,44 @@ impl Signature {
         }
         let mut checker = Checker::new(&self.rules, leniency);
         let trial = |arguments: Node<'_>| self.complaints(arguments);
-        while !checker.check(self.rules.root, arguments, &Path::Root) {
+        let root = self.rules.root;
+        let is_clean = |checker: &mut Checker<'_>, arguments: &mut Node<'_>| {
+            checker.aliases.extras.clear();
+            checker.fits(Mode::Clean, root, arguments)
+        };
+        loop {
+            // Where several rules see one value, a repair for one may have broken another.
+            let fits = (checker.aliases.is_empty() && is_clean(&mut checker, arguments))
+                || (checker.check(root, arguments, &Path::Root)
+                    && is_clean(&mut checker, arguments));
             if checker.fuel == 0 {
-                return Err(fault::line("", "the arguments are too complex to check"));
+                let advice =
+                    "the arguments are too complex to check; send less at a time, or nest less";
+                return Err(fault::line("", advice));
+            }
+            if fits {
+                let Some(field) = checker.aliases.field_among_extras(arguments, &trial) else {
+                    return Ok(());
+                };
+                checker.check(root, arguments, &Path::Root);
+                let text = format!("`{field}` came under another name; send it once, as `{field}`");
+                checker.fail(&Path::Root, || Problem::Other(text));
+            } else if checker.faults.count == 0 {
+                return Err(fault::line(
+                    "",
+                    "send each value in the exact type that the schema gives",
+                ));
             }
             if !(self.is_derived && alias::learn(&mut checker, arguments, &trial)) {
                 return Err(checker.faults.describe(&self.rules));
             }
             checker.faults = fault::Faults::default();
+            checker.refuel();
         }
-        // Where several rules see one value, a repair for one may have broken another.
-        if (checker.repaired && !checker.fits(Mode::Exact, self.rules.root, arguments))
-            || checker.fuel == 0
-        {
-            return Err(fault::line(
-                "",
-                "the arguments do not have the types that the schema gives",
-            ));
-        }
-        Ok(())
     }
 
     fn complaints(&self, arguments: Node<'_>) -> Vec<String> {
-        let mut reader = Reader { sources: &self.sources, next: 0, arguments, faults: Vec::new() };
+        let mut reader = Reader::new(&self.sources, arguments, true);
         for param in &self.params {
             reader.read(param.trial);
         }
@@ -287,19 +305,30 @@ fn add_flattened(root: &mut Object, part: Value, params: usize) {
         root.insert("type".into(), "object".into());
         return;
     }
-    // The part must not refuse its neighbours' keys, and what it takes besides goes for all.
-    for keyword in ["additionalProperties", "unevaluatedProperties"] {
+    // What the part takes besides its own keys goes for all.
+    for keyword in OTHER_KEYS {
         if let Some(others) = part.remove(keyword).filter(|others| *others != false) {
             root.insert("unevaluatedProperties".into(), others);
         }
     }
+    admit_neighbours(&mut part);
     if let Value::Array(parts) = root.entry("allOf").or_insert(json!([])) {
         parts.push(part.into());
     }
 }
 
-/// The keys that a flattened parameter declares.
-fn declared_keys(mut part: Value, root: &Value) -> Result<Vec<String>, String> {
+/// Keeps the variants of a flattened enum from refusing the keys of other parameters.
+fn admit_neighbours(part: &mut Object) {
+    part.retain(|keyword, value| !(OTHER_KEYS.contains(&keyword.as_str()) && *value == false));
+    for (keyword, child) in children_mut(part) {
+        if let ("allOf" | "anyOf" | "oneOf", Value::Object(child)) = (keyword, child) {
+            admit_neighbours(child);
+        }
+    }
+}
+
+/// The keys that a flattened parameter declares, and whether it takes others.
+fn declared_keys(mut part: Value, root: &Value) -> Result<(Vec<String>, bool), String> {
     if let (Value::Object(part), Some(definitions)) = (&mut part, resolve(root, "#/$defs")) {
         part.insert("$defs".into(), definitions.clone());
     }
@@ -318,53 +347,11 @@ fn declared_keys(mut part: Value, root: &Value) -> Result<Vec<String>, String> {
             keys.push(key.clone());
         }
     }
-    Ok(keys)
-}
-
-/// Hands out checked arguments, one parameter after the other.
-#[doc(hidden)]
-pub struct Reader<'s, 'a> {
-    sources: &'s [Source],
-    next: usize,
-    arguments: Node<'a>,
-    faults: Vec<(&'s str, DecodeError)>,
-}
-
-impl<'s, 'a> Reader<'s, 'a> {
-    pub(super) fn read<T>(&mut self, decode: fn(Node<'_>) -> Result<T, DecodeError>) -> Option<T> {
-        let (name, value) = self.next_value();
-        decode(value).map_err(|error| self.faults.push((name, error))).ok()
-    }
-
-    fn next_value(&mut self) -> (&'s str, Node<'a>) {
-        let (sources, at) = (self.sources, self.next);
-        self.next += 1;
-        match (&sources[at], &mut self.arguments) {
-            (Source::Named { name, default }, arguments) => {
-                (name, arguments.take(name).or_else(|| default.clone()).unwrap_or_default())
-            }
-            (Source::Flattened(own), Node::Object(members)) if sources.len() > 1 => {
-                let is_claimed = |key: &str| {
-                    sources.iter().any(|source| match source {
-                        Source::Named { name, .. } => name == key,
-                        Source::Flattened(keys) => keys.iter().any(|declared| declared == key),
-                    })
-                };
-                // Undeclared keys go to the maps, which declare none, or else to everyone.
-                let has_map = sources
-                    .iter()
-                    .any(|source| matches!(source, Source::Flattened(keys) if keys.is_empty()));
-                let takes_rest = own.is_empty() || !has_map;
-                let rest = members.iter().filter(|(key, _)| takes_rest && !is_claimed(key));
-                let mut taken: Vec<_> = rest.cloned().collect();
-                taken.extend(
-                    members.extract_if(.., |(key, _)| own.iter().any(|declared| declared == key)),
-                );
-                ("", Node::Object(taken))
-            }
-            (Source::Flattened(_), arguments) => ("", std::mem::take(arguments)),
-        }
-    }
+    let is_open = |branch: &Value| {
+        branch.get("patternProperties").is_some()
+            || branch.get("additionalProperties").is_some_and(|rest| *rest != false)
+    };
+    Ok((keys, branches.iter().any(is_open)))
 }
 
 /// A digest of arguments that does not depend on the order of keys or the spelling of numbers.

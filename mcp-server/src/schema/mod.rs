@@ -10,7 +10,9 @@ pub(crate) mod prose;
 mod strict;
 pub(crate) mod walk;
 
+use mcp_types::json::Node;
 use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
+use serde::Deserialize;
 use serde_json::Value;
 
 /// The dialect in which schemas are advertised. What is enforced is the same for all.
@@ -72,6 +74,13 @@ impl Profile {
             _ => portable(),
         }
     }
+}
+
+/// Reads JSON with every float as it was written, which `serde_json` does only with a feature.
+pub(crate) fn parse(json: &[u8]) -> Result<Value, String> {
+    const MOST_LEVELS: usize = 200;
+    let node = Node::parse(json, MOST_LEVELS).map_err(|error| error.to_string())?;
+    Value::deserialize(node).map_err(|error| error.to_string())
 }
 
 /// A whole schema: what `root` returns, with the definitions that it refers to.

@@ -7,8 +7,8 @@
 use serde_json::{Value, json};
 
 use super::walk::{
-    Object, children_mut, descendants, each_mut, extend_distinct, into_object, list, resolve,
-    take_list, types,
+    Object, REFERENCES, children_mut, descendants, each_mut, extend_distinct, into_object, list,
+    resolve, take_list, types,
 };
 
 /// Keywords that say something about a value but allow any.
@@ -42,6 +42,18 @@ pub(crate) fn close(mut normal: Value) -> Value {
     each_mut(&mut normal, &mut |schema| {
         if schema.contains_key("properties") && !schema.contains_key("$ref") {
             schema.entry("additionalProperties").or_insert(false.into());
+        }
+        // Variants with docs are a branch each. One list is checked much sooner.
+        let mut branches = take_list(schema, "anyOf");
+        let is_name =
+            |branch: &mut Value| branch["type"] == "string" && branch["const"].is_string();
+        let names: Vec<_> =
+            branches.extract_if(.., is_name).map(|mut one| one["const"].take()).collect();
+        if !names.is_empty() {
+            branches.insert(0, json!({"type": "string", "enum": names}));
+        }
+        if !branches.is_empty() {
+            schema.insert("anyOf".into(), branches.into());
         }
     });
     normal
@@ -94,13 +106,19 @@ impl Normalizer<'_> {
     /// With `needs_body`, a reference is inlined even if it is part of a cycle.
     fn expand(&mut self, schema: Value, needs_body: bool) -> Object {
         let mut own = into_object(schema);
-        for keyword in ["$defs", "definitions", "$schema", "$id", "$anchor", "$comment"] {
+        for keyword in
+            ["$defs", "definitions", "$schema", "$id", "$anchor", "$dynamicAnchor", "$comment"]
+        {
             own.remove(keyword);
         }
         if let Some(others) = own.remove("unevaluatedProperties") {
             own.entry("additionalProperties").or_insert(others);
         }
-        let reference = own.remove("$ref");
+        if let Some(first) = own.get("items").filter(|items| items.is_array()).cloned() {
+            let rest = own.remove("additionalItems").unwrap_or(Value::Bool(true));
+            own.extend([("prefixItems".into(), first), ("items".into(), rest)]);
+        }
+        let references = REFERENCES.map(|keyword| own.remove(keyword));
         let all = take_list(&mut own, "allOf");
         let unions = [take_list(&mut own, "oneOf"), take_list(&mut own, "anyOf")];
         let mut annotations = take_annotations(&mut own);
@@ -111,8 +129,8 @@ impl Normalizer<'_> {
 
         let needs_body = needs_body || own.contains_key("properties");
         let mut parts = Vec::new();
-        if let Some(Value::String(reference)) = reference {
-            parts.push(self.follow(reference, needs_body));
+        for reference in references.iter().flatten().filter_map(Value::as_str) {
+            parts.push(self.follow(reference.into(), needs_body));
         }
         parts.extend(all.into_iter().map(|part| self.expand(part, needs_body)));
         for union in unions.into_iter().filter(|union| !union.is_empty()) {
@@ -123,6 +141,10 @@ impl Normalizer<'_> {
         for mut part in parts {
             for (keyword, value) in take_annotations(&mut part) {
                 annotations.entry(keyword).or_insert(value);
+            }
+            if types(&own) == ["object"] {
+                let branches = part.get_mut("anyOf").and_then(Value::as_array_mut);
+                branches.into_iter().flatten().for_each(as_flattened);
             }
             own = both(own, part);
         }
@@ -156,7 +178,9 @@ impl Normalizer<'_> {
         let mut next = 0;
         while let Some(reference) = seen.get(next) {
             let below = resolve(self.root, reference).map(descendants).unwrap_or_default();
-            for found in below.into_iter().filter_map(|schema| schema["$ref"].as_str()) {
+            let references =
+                below.into_iter().flat_map(|one| REFERENCES.map(|key| one[key].as_str()));
+            for found in references.flatten() {
                 if found == start {
                     return true;
                 }
@@ -167,6 +191,16 @@ impl Normalizer<'_> {
             next += 1;
         }
         false
+    }
+}
+
+/// Spells out what schemars leaves unsaid about a variant of a flattened enum.
+fn as_flattened(variant: &mut Value) {
+    if *variant == json!({}) {
+        // The `None` of an optional one has no keys.
+        *variant = json!({"properties": {}});
+    } else if let Some(name) = variant["const"].as_str() {
+        *variant = json!({"properties": {name: {"type": "null"}}, "required": [name]});
     }
 }
 

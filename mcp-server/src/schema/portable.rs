@@ -6,7 +6,7 @@ use super::{
     Direction,
     normal::{set_branches, take_annotations, without_null},
     prose,
-    walk::{Object, extend_distinct, into_object, list, take_list, types},
+    walk::{Object, extend_distinct, into_object, list, take_list, type_of, types},
 };
 
 /// The keywords that every client takes, with the types that each applies to.
@@ -61,6 +61,14 @@ fn convert(mut schema: Object, direction: Direction) -> Object {
     if let Some(only) = schema.remove("const") {
         schema.insert("enum".into(), json!([only]));
     }
+    // An `f32` has been widened on its way here, which shows digits that nobody wrote.
+    if schema.get("format").is_some_and(|format| format == "float")
+        && let Some(default) = schema.get_mut("default")
+        && let Some(short) =
+            default.as_f64().and_then(|wide| (wide as f32).to_string().parse::<f64>().ok())
+    {
+        *default = short.into();
+    }
     infer_type(&mut schema);
     split_types(&mut schema);
     let mut branches = take_list(&mut schema, "anyOf");
@@ -87,14 +95,7 @@ fn infer_type(schema: &mut Object) {
         return;
     }
     let mut names = Vec::new();
-    let name = |value: &Value| match value {
-        Value::Null => json!("null"),
-        Value::Bool(_) => json!("boolean"),
-        Value::Number(_) => json!("number"),
-        Value::String(_) => json!("string"),
-        Value::Array(_) => json!("array"),
-        Value::Object(_) => json!("object"),
-    };
+    let name = |value: &Value| json!(type_of(value));
     extend_distinct(&mut names, list(schema, "enum").iter().map(name));
     names.extend(schema.get("properties").map(name));
     if !names.is_empty() {
@@ -162,7 +163,7 @@ fn convert_array(schema: &mut Object, direction: Direction) {
     if is_tuple {
         let order: Vec<&str> =
             items.iter().map(|item| item["type"].as_str().unwrap_or("value")).collect();
-        prose::append(schema, " ", &format!("In order: {}.", order.join(", ")));
+        prose::add_sentence(schema, &format!("In order: {}", order.join(", ")));
         items = flatten(items);
     }
     let mut item = Object::new();
@@ -186,17 +187,20 @@ fn convert_object(schema: &mut Object, direction: Direction) {
         }
     }
     let mut values = Vec::new();
-    if let Some(Value::Object(patterns)) = schema.remove("patternProperties") {
+    let mut others = schema.remove("additionalProperties");
+    if let Some(Value::Object(mut patterns)) = schema.remove("patternProperties") {
+        patterns.sort_keys();
         for (pattern, value) in patterns {
-            prose::append(schema, " ", &format!("Keys match `{pattern}`."));
+            prose::add_sentence(schema, &format!("Keys match `{pattern}`"));
             values.push(value);
         }
+        others.get_or_insert(true.into());
     }
-    values.extend(schema.remove("additionalProperties").filter(|others| *others != false));
+    values.extend(others.filter(|others| *others != false));
     if !values.is_empty() {
         values.iter_mut().for_each(|value| convert_in_place(value, direction));
         let mut others = Object::new();
-        set_branches(&mut others, values);
+        set_branches(&mut others, if values.len() > 1 { flatten(values) } else { values });
         schema.insert("additionalProperties".into(), others.into());
     }
 }
@@ -252,9 +256,24 @@ fn merge_objects(root: &mut Object) {
                 extend_distinct(seen, [schema.into()]);
             }
         }
-        root.extend(
-            branch.get_key_value("additionalProperties").map(|(k, v)| (k.clone(), v.clone())),
-        );
+    }
+    // A key that one variant declares may be among those that another takes as a map.
+    let mut others = Vec::new();
+    for branch in &branches {
+        let Some(rest) = branch.get("additionalProperties") else { continue };
+        extend_distinct(&mut others, [rest.clone()]);
+        for (name, schemas) in &mut variants {
+            if let Value::Array(seen) = schemas
+                && branch.get("properties").and_then(|own| own.get(name)).is_none()
+            {
+                extend_distinct(seen, [rest.clone()]);
+            }
+        }
+    }
+    if !others.is_empty() {
+        let mut rest = Object::new();
+        set_branches(&mut rest, flatten(others));
+        root.insert("additionalProperties".into(), rest.into());
     }
     for schemas in variants.values_mut() {
         let mut merged = Object::new();
@@ -280,6 +299,6 @@ fn describe_variant(tag: &mut Object, variant: &Object, always_required: &[Value
     let own = list(variant, "required").iter().filter(|name| !always_required.contains(name));
     let own: Vec<&str> = own.filter_map(Value::as_str).collect();
     if !own.is_empty() {
-        prose::append(tag, " ", &format!("Needs {}.", own.join(", ")));
+        prose::add_sentence(tag, &format!("Needs `{}`", own.join("`, `")));
     }
 }

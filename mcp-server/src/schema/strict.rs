@@ -11,13 +11,20 @@ use super::{
 pub(super) fn rewrite(mut portable: Value) -> Value {
     each_mut(&mut portable, &mut |schema| {
         schema.remove("default");
+        // Strict mode takes no keyword beside a reference.
+        if schema.len() > 1
+            && let Some(reference) = schema.remove("$ref")
+        {
+            schema.insert("anyOf".into(), json!([{ "$ref": reference }]));
+        }
         let required = list(schema, "required").to_vec();
         let is_object = types(schema) == ["object"];
         let Some(Value::Object(properties)) = schema.get_mut("properties").filter(|_| is_object)
         else {
             return;
         };
-        let names: Vec<String> = properties.keys().cloned().collect();
+        let mut names: Vec<String> = properties.keys().cloned().collect();
+        names.sort();
         for (name, property) in properties {
             if let Value::Object(property) = property
                 && !required.iter().any(|required| required == name)

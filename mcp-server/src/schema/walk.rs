@@ -4,8 +4,13 @@ use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
 
-const ONE_SCHEMA: [&str; 9] = [
+/// Within one document, a dynamic reference is a plain one.
+pub(crate) const REFERENCES: [&str; 2] = ["$ref", "$dynamicRef"];
+
+const ONE_SCHEMA: [&str; 11] = [
     "items",
+    "additionalItems",
+    "unevaluatedItems",
     "additionalProperties",
     "unevaluatedProperties",
     "propertyNames",
@@ -15,7 +20,7 @@ const ONE_SCHEMA: [&str; 9] = [
     "then",
     "else",
 ];
-const LIST_OF_SCHEMAS: [&str; 4] = ["anyOf", "oneOf", "allOf", "prefixItems"];
+const LIST_OF_SCHEMAS: [&str; 5] = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
 const MAP_OF_SCHEMAS: [&str; 5] =
     ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
 
@@ -26,7 +31,7 @@ macro_rules! subschemas {
             let mut found = Vec::new();
             for (keyword, value) in schema {
                 let keyword = keyword.as_str();
-                if ONE_SCHEMA.contains(&keyword) {
+                if ONE_SCHEMA.contains(&keyword) && !value.is_array() {
                     found.push((keyword, value));
                     continue;
                 }
@@ -70,12 +75,18 @@ pub(crate) fn descendants(schema: &Value) -> Vec<&Value> {
 
 /// What a `$ref` points at. Only references within the schema are followed, never a URL.
 pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    let fragment = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
+    let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+    if !document.is_empty() && root["$id"] != document {
+        return None;
+    }
+    let fragment = percent_encoding::percent_decode_str(fragment);
     let fragment = fragment.decode_utf8().ok()?;
     if fragment.is_empty() || fragment.starts_with('/') {
         return root.pointer(&fragment);
     }
-    descendants(root).into_iter().find(|schema| schema["$anchor"] == *fragment)
+    descendants(root)
+        .into_iter()
+        .find(|schema| schema["$anchor"] == *fragment || schema["$dynamicAnchor"] == *fragment)
 }
 
 /// The items under a keyword that holds a list.
@@ -96,6 +107,18 @@ pub(crate) fn types(schema: &Object) -> Vec<&str> {
     match schema.get("type") {
         Some(Value::String(one)) => vec![one],
         _ => list(schema, "type").iter().filter_map(Value::as_str).collect(),
+    }
+}
+
+/// The name under `type` that fits a value.
+pub(crate) fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
     }
 }
 
