@@ -27,6 +27,7 @@
 
 mod arguments;
 mod base;
+pub mod catalog;
 mod cluster;
 mod ctx;
 mod define;
