@@ -13,6 +13,7 @@ pages! {
     readme: "README.md",
     clients: "docs/clients.md",
     development: "docs/development.md",
+    schemas: "docs/schemas.md",
     from_rmcp: "docs/from-rmcp.md",
     tools: "docs/tools.md",
     transports: "docs/transports.md",
