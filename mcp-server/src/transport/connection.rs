@@ -93,6 +93,16 @@ impl Connection {
         self.session = Some(session);
     }
 
+    /// Notifications overflowed while nobody read them. A connection cannot be closed for that, as
+    /// a stream of its own would be, so the client is told of the gap instead.
+    fn reopen_changes(&mut self) {
+        if let Some(session) = &self.session {
+            self.changes =
+                Some(self.server.open_log(session, &self.caller, Purpose::Everything, None));
+            self.replies.extend(self.server.after_gap(session));
+        }
+    }
+
     /// Says that the client will send no more. Questions fail, subscriptions end, and the stream
     /// ends once every call is answered.
     pub fn close(&mut self) {
@@ -115,10 +125,13 @@ impl Stream for Connection {
         if let Some(reply) = self.replies.pop_front() {
             return Poll::Ready(Some(reply));
         }
-        if let Some((_, changes)) = &mut self.changes
-            && let Poll::Ready(Some((_, message))) = changes.poll_next_unpin(task)
-        {
-            return Poll::Ready(Some(message.into()));
+        match self.changes.as_mut().map(|(_, changes)| changes.poll_next_unpin(task)) {
+            Some(Poll::Ready(Some((_, message)))) => return Poll::Ready(Some(message.into())),
+            Some(Poll::Ready(None)) if !self.server.is_shutting_down() => {
+                self.reopen_changes();
+                return self.poll_next(task);
+            }
+            _ => {}
         }
         let next = if self.calls.is_empty() {
             Poll::Ready(None)

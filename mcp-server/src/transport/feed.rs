@@ -255,16 +255,16 @@ impl Server {
             None if position.is_call => return Ok(Resumed::Lost),
             None => self.open_log(session, caller, Purpose::Changes, seat),
         };
-        // What changed in between is unknown here, so the client is told to look at every list.
-        if self.0.registry.capabilities().changes {
-            for kind in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
-                self.live().logs.push(
-                    &log,
-                    encode::notification(session.revision, Notification::ListChanged(kind), None),
-                );
-            }
-        }
+        self.after_gap(session).for_each(|message| self.live().logs.push(&log, message));
         Ok(Resumed::Feed(reader.into_feed(0)))
+    }
+
+    /// What a client is sent when it may have missed changes: a word to look at every list again.
+    pub(super) fn after_gap(&self, session: &Session) -> impl Iterator<Item = Vec<u8>> + use<> {
+        let (revision, may_change) = (session.revision, self.0.registry.capabilities().changes);
+        let lists = [ListKind::Tools, ListKind::Prompts, ListKind::Resources].into_iter();
+        let changed = lists.filter(move |_| may_change).map(Notification::ListChanged);
+        changed.map(move |changed| encode::notification(revision, changed, None))
     }
 
     pub(super) fn rewind(&self, session: SessionKey, log: u128, after: u64) -> Option<Reader> {

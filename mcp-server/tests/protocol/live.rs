@@ -195,3 +195,16 @@ async fn a_subscriber_that_falls_behind_is_told_so() {
     assert!(wire.aside.len() < 20);
     assert_eq!(wire.next().await["method"], "notifications/cancelled");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_connection_whose_notifications_overflow_is_told_and_goes_on() {
+    let server = server().limits(|all| all.unread_bytes = 1000);
+    let registry = server.registry();
+    let mut wire = Wire::open(&server, mcp_server::Revision::V2025_11_25).await;
+    (0..100).for_each(|_| registry.list_changed(ListKind::Tools));
+    for list in ["tools", "prompts", "resources"] {
+        assert_eq!(wire.next().await["method"], format!("notifications/{list}/list_changed"));
+    }
+    registry.list_changed(ListKind::Prompts);
+    assert_eq!(wire.next().await["method"], "notifications/prompts/list_changed");
+}
