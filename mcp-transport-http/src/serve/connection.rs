@@ -3,6 +3,7 @@
 use std::{convert::Infallible, io::Write, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
+use http::{HeaderValue, Version, header::CONNECTION};
 use hyper::{Request, body::Incoming, service::service_fn};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
@@ -62,7 +63,13 @@ pub(super) async fn serve(
     let respond = service_fn(|request: Request<Incoming>| {
         let (busy, (mut request, body)) = (Busy::new(&shared), request.into_parts());
         Box::pin(async move {
-            let response = busy.service().respond(&mut request, body, Some(peer.ip())).await;
+            let mut response = busy.service().respond(&mut request, body, Some(peer.ip())).await;
+            // A proxy that is not told would send its next request just as the connection closes.
+            if busy.service().settings().server.is_shutting_down()
+                && request.version < Version::HTTP_2
+            {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
             Ok::<_, Infallible>(response.map(|body| WatchedBody { body, _busy: busy }))
         })
     });
