@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use libfuzzer_sys::fuzz_target;
 use mcp_fuzz::{exchange, initialize, request};
 use mcp_server::{Server, prompt, resource, tool, tools, types::json::Node};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 /// A tool.
@@ -50,13 +51,22 @@ const METHODS: [&str; 14] = [
     "notifications/cancelled",
 ];
 
+fn compare_with_serde_json(bytes: &[u8]) {
+    let ours = Node::parse(bytes, 128);
+    if let Ok(expected) = serde_json::from_slice::<Value>(bytes) {
+        let written = ours.expect("it is JSON").to_string();
+        assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), expected);
+    } else if ours.is_ok() {
+        // Only we read a byte order mark, and numbers beyond the range of floats.
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        serde_json::from_slice::<IgnoredAny>(bytes).expect("we took it for JSON");
+    }
+}
+
 fuzz_target!(|data: &[u8]| {
     let Some((&choice, bytes)) = data.split_first() else { return };
-    // What serde_json reads, we read as the same value.
-    if let Ok(expected) = serde_json::from_slice::<Value>(bytes) {
-        let written = Node::parse(bytes, 128).expect("it is JSON").to_string();
-        assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), expected);
-    }
+    compare_with_serde_json(bytes);
+    compare_with_serde_json(&[b"\"", bytes, b"\""].concat());
 
     let (method, text) =
         (METHODS[usize::from(choice / 4) % METHODS.len()], String::from_utf8_lossy(bytes));
