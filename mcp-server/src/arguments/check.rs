@@ -33,6 +33,8 @@ pub(crate) struct Leniency<'a> {
     pub ignored: &'a [String],
     /// How deep a value inside a string may be.
     pub nesting: usize,
+    /// How many values all strings together may unpack to.
+    pub values: usize,
     /// The size of the message, which bounds the work.
     pub bytes: usize,
 }
@@ -210,7 +212,8 @@ impl<'r> Checker<'r> {
         let choice_kinds = rule.choices.iter().flatten().fold(0, |all, one| all | kind_of(one));
         let kinds = if rule.choices.is_some() { rule.kinds & choice_kinds } else { rule.kinds };
         let mended = repair::recased(value, rule).cloned();
-        let mended = mended.or_else(|| repair::retyped(value, kinds, self.nesting_left()));
+        let (nesting, values) = (self.nesting_left(), &mut self.leniency.values);
+        let mended = mended.or_else(|| repair::retyped(value, kinds, nesting, values));
         let Some(mended) = mended.filter(|new| kind_of(new) & kinds != 0 && rule.is_choice(new))
         else {
             return false;

@@ -7,8 +7,13 @@ use super::{
     rule::{Rule, kind, kind_of},
 };
 
-/// What a value of the wrong type means as one of `kinds`.
-pub(super) fn retyped(value: &Node<'_>, kinds: u8, nesting: usize) -> Option<Node<'static>> {
+/// What a value of the wrong type means as one of `kinds`. What it unpacks is taken from `values`.
+pub(super) fn retyped(
+    value: &Node<'_>,
+    kinds: u8,
+    nesting: usize,
+    values: &mut usize,
+) -> Option<Node<'static>> {
     match value {
         Node::Number(digits) if kinds & kind::INTEGER != 0 => {
             Some(Node::Number(whole_digits(digits)?.into()))
@@ -19,12 +24,12 @@ pub(super) fn retyped(value: &Node<'_>, kinds: u8, nesting: usize) -> Option<Nod
                 "" => Node::Null,
                 _ if text.eq_ignore_ascii_case("true") => Node::Bool(true),
                 _ if text.eq_ignore_ascii_case("false") => Node::Bool(false),
-                _ => Node::parse(text.as_bytes(), nesting).ok()?,
+                _ => Node::parse_within(text.as_bytes(), nesting, values).ok()?,
             };
             match parsed {
                 Node::String(_) => None,
                 parsed if kind_of(&parsed) & kinds != 0 => Some(parsed.into_owned()),
-                parsed => retyped(&parsed, kinds, nesting),
+                parsed => retyped(&parsed, kinds, nesting, values),
             }
         }
         _ => None,

@@ -181,7 +181,12 @@ impl Signature {
             let Source::Named { name, default: Some(default) } = source else { continue };
             let objects = self.rules.alternatives(self.rules.root);
             let rule = objects.iter().find_map(|object| object.property(name));
-            let leniency = Leniency { ignored: &[], nesting: 0, bytes: default.to_string().len() };
+            let leniency = Leniency {
+                ignored: &[],
+                nesting: 0,
+                values: usize::MAX,
+                bytes: default.to_string().len(),
+            };
             let mut checker = Checker::new(&self.rules, leniency);
             let path = Path::Key(&Path::Root, name);
             if !checker.check(rule.map_or(NEVER, |rule| rule.rule), &mut default.clone(), &path) {

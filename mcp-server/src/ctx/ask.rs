@@ -101,7 +101,8 @@ impl Ctx {
     ) -> Result<T, QuestionError> {
         let content = self.elicit(key, form).await?;
         let bytes = content.to_string().len();
-        let leniency = Leniency { ignored: &[], nesting: self.limits().nesting, bytes };
+        let (nesting, values) = (self.limits().nesting, self.limits().message_values);
+        let leniency = Leniency { ignored: &[], nesting, values, bytes };
         let read = signature.read(content, leniency, |reader| arg.read(reader));
         read.map_err(|faults| QuestionError::Invalid(format!("\n{faults}")))
     }

@@ -152,8 +152,9 @@ pub(super) fn authorize(handler: &Handler, caller: &Caller) -> Result<(), Refusa
 }
 
 fn leniency<'a>(job: &Job<'a>) -> Leniency<'a> {
-    let nesting = job.server.current_limits().nesting;
-    Leniency { ignored: &job.server.0.ignored_arguments, nesting, bytes: job.bytes }
+    let limits = job.server.current_limits();
+    let (nesting, values) = (limits.nesting, limits.message_values);
+    Leniency { ignored: &job.server.0.ignored_arguments, nesting, values, bytes: job.bytes }
 }
 
 fn invoke(
