@@ -34,10 +34,14 @@ pub fn mixed_requests(run: &mut Run) -> Result<()> {
         server.resident_mib()
     };
     let (warm_up, requests) = run.size((300_000, 1_000_000), (20_000, 80_000));
-    let before = resident_after(warm_up)?;
-    let growth = resident_after(requests)? - before;
-    let what = format!("Growth over {requests} mixed requests, from {before:.1} MiB when warm");
-    run.at_most(what, growth, run.size(4.0, 2.0), "MiB");
+    let steps = [warm_up].into_iter().chain([requests / 4; 4]);
+    let mib = steps.map(resident_after).collect::<Result<Vec<_>>>()?;
+    // A leak would go on, where tables and the allocator's free lists settle.
+    let what = format!(
+        "Growth in the second half of {requests} mixed requests; MiB when warm and after each \
+         quarter: {mib:.1?}"
+    );
+    run.at_most(what, mib[4] - mib[2], 2.0, "MiB");
     Ok(())
 }
 
