@@ -169,7 +169,7 @@ impl<'a> Request<'a> {
     }
 
     /// Which parameter says what the request is about, for the methods that have one.
-    pub fn target_key(&self) -> Option<&'static str> {
+    fn target_key(&self) -> Option<&'static str> {
         match &*self.method {
             "tools/call" | "prompts/get" => Some("name"),
             "resources/read" => Some("uri"),

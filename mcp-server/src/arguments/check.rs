@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use mcp_types::json::{Member, Node};
 
 use super::{
-    alias::Aliases,
+    alias::{Aliases, address},
     fault::{Faults, Path, Problem, got},
     number::whole_digits,
     repair,
@@ -59,11 +59,6 @@ pub(super) struct Checker<'r> {
     verdicts: BTreeMap<(usize, RuleId, Mode), bool>,
     levels: usize,
     depth: usize,
-}
-
-/// Tells a value from the others, for as long as none is changed.
-pub(super) fn address(value: &Node<'_>) -> usize {
-    std::ptr::from_ref(value).addr()
 }
 
 impl<'r> Checker<'r> {

@@ -10,6 +10,7 @@ pub(crate) mod arg;
 mod check;
 mod choice;
 mod combine;
+mod experiment;
 mod fault;
 mod format;
 mod number;

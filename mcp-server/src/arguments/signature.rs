@@ -3,15 +3,15 @@
 use mcp_types::json::{DecodeError, Node};
 use serde_json::{Value, json};
 
+pub(crate) use super::{check::Leniency, reader::Reader};
 use super::{
-    alias,
     check::{Checker, Mode},
+    experiment,
     fault::{self, Path, Problem},
     reader::Source,
     rule::{NEVER, canonical},
     rules::Rules,
 };
-pub(crate) use super::{check::Leniency, reader::Reader};
 use crate::{
     base::excerpt,
     schema::{
@@ -244,7 +244,8 @@ impl Signature {
         })
     }
 
-    fn check(&self, arguments: &mut Node<'_>, leniency: Leniency<'_>) -> Result<(), String> {
+    /// Checks and repairs arguments in place.
+    pub fn check(&self, arguments: &mut Node<'_>, leniency: Leniency<'_>) -> Result<(), String> {
         let root = &self.rules[self.rules.root];
         if let Node::Object(members) = arguments {
             if root.properties.is_empty() && root.additional == Some(NEVER) && self.is_derived {
@@ -283,7 +284,7 @@ impl Signature {
                     "send each value in the exact type that the schema gives",
                 ));
             }
-            if !(self.is_derived && alias::learn(&mut checker, arguments, &trial)) {
+            if !(self.is_derived && experiment::learn(&mut checker, arguments, &trial)) {
                 return Err(checker.faults.describe(&self.rules));
             }
             checker.faults = fault::Faults::default();

@@ -68,7 +68,7 @@ pub(super) fn expected(rules: &Rules, ids: &[RuleId], with_far_bounds: bool) -> 
     for rule in ids.iter().flat_map(|id| rules.alternatives(*id)) {
         let (list, phrases) = match &rule.choices {
             Some(allowed) => (&mut choices, allowed.iter().map(Node::to_string).collect()),
-            None => (&mut shapes, self::shapes(rule, with_far_bounds)),
+            None => (&mut shapes, self::shapes(rules, rule, with_far_bounds)),
         };
         for phrase in phrases {
             if !list.contains(&phrase) {
@@ -88,10 +88,18 @@ pub(super) fn expected(rules: &Rules, ids: &[RuleId], with_far_bounds: bool) -> 
     if shapes.is_empty() { "nothing here".into() } else { shapes.join(" or ") }
 }
 
-fn shapes(rule: &Rule, with_far_bounds: bool) -> Vec<String> {
+fn shapes(rules: &Rules, rule: &Rule, with_far_bounds: bool) -> Vec<String> {
     let mut text = vec![amount(rule.length, "character").map(|amount| format!("of {amount}"))];
     text.extend(rule.formats.iter().map(|format| Some(format!("that {}", format.describe()))));
-    let keys = listing(rule.required.iter().map(|name| format!("`{name}`")).collect(), MOST_LISTED);
+    // A tag is shown with its value, which is what tells one variant from the next.
+    let key = |name: &String| match rule
+        .property(name)
+        .and_then(|tag| rules[tag.rule].choices.as_deref())
+    {
+        Some([only]) => format!("`{name}`: {only}"),
+        _ => format!("`{name}`"),
+    };
+    let keys = listing(rule.required.iter().map(key).collect(), MOST_LISTED);
     let object = vec![
         amount(rule.property_count, "key").map(|amount| format!("of {amount}")),
         (!keys.is_empty()).then(|| format!("with {keys}")),

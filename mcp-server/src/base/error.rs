@@ -112,11 +112,17 @@ impl fmt::Display for QuestionError {
                     ClientCapabilities::URLS => "URL elicitation",
                     _ => "this kind of elicitation",
                 };
-                write!(out, "This client cannot be asked: it does not support {what}.")
+                write!(
+                    out,
+                    "This client cannot be asked: it does not support {what}, or cannot receive it on this request."
+                )
             }
             Self::Expired => out.write_str("The question was not answered in time."),
             Self::Disconnected => out.write_str("The connection ended before an answer came."),
-            Self::Invalid(reason) => write!(out, "The answer does not fit the question: {reason}"),
+            Self::Invalid(reason) => {
+                let gap = if reason.starts_with('\n') { "" } else { " " };
+                write!(out, "The answer does not fit the question:{gap}{reason}")
+            }
             Self::Failed(reason) => write!(out, "The question failed: {reason}"),
         }
     }

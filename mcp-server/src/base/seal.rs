@@ -61,7 +61,7 @@ pub(crate) fn digest(parts: &[&[u8]]) -> u128 {
     first_half(hash.finalize().into())
 }
 
-pub(crate) fn first_half(hash: [u8; 32]) -> u128 {
+fn first_half(hash: [u8; 32]) -> u128 {
     u128::from_le_bytes(std::array::from_fn(|at| hash[at]))
 }
 

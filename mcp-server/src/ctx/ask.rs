@@ -17,7 +17,7 @@ use crate::{
         signature::{Leniency, Signature},
     },
     base::{error::QuestionError, seal::random},
-    schema::{form, normal::normalize},
+    schema::{Profile, form, normal::normalize},
 };
 
 /// Every question takes a key, which names it within the call and may be used again.
@@ -26,10 +26,11 @@ impl Ctx {
     pub async fn confirm(&self, key: &str, text: impl Into<String>) -> Result<bool, QuestionError> {
         let schema = json!({"type": "object", "properties": {}});
         match self.elicit(key, Question::Form { message: text.into(), schema }).await {
-            // A client that adds a checkbox of its own means no by leaving it empty.
-            Ok(content) => {
-                Ok(content.members().iter().all(|(_, value)| *value != Node::Bool(false)))
+            // A client may add a field of its own, in which the user can still say no.
+            Ok(content @ (Node::Null | Node::Object(_))) => {
+                Ok(!content.members().iter().any(|(_, value)| says_no(value)))
             }
+            Ok(_) => Err(QuestionError::Invalid("`content` must be an object".into())),
             Err(QuestionError::Declined) => Ok(false),
             Err(other) => Err(other),
         }
@@ -45,8 +46,9 @@ impl Ctx {
         text: impl Into<String>,
     ) -> Result<T, QuestionError> {
         let arg = Arg::<T>::flattened();
+        let exact = Profile::Exact.input_schema::<T>();
+        let schema = form::rewrite(&normalize(&exact)).map_err(QuestionError::Failed)?;
         let signature = Signature::derive(arg.params()).map_err(QuestionError::Failed)?;
-        let schema = form::rewrite(&normalize(&signature.schema)).map_err(QuestionError::Failed)?;
         self.fill_in(key, Question::Form { message: text.into(), schema }, &signature, &arg).await
     }
 
@@ -148,6 +150,11 @@ impl Ctx {
         state.wake_driver();
         OpenQuestion { ctx: self, key }
     }
+}
+
+fn says_no(value: &Node<'_>) -> bool {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    ["false", "no", "n", "off", "0"].iter().any(|no| text.trim().eq_ignore_ascii_case(no))
 }
 
 fn decode<T: DeserializeOwned>(answer: Node<'_>) -> Result<T, QuestionError> {

@@ -196,7 +196,10 @@ impl Ctx {
         });
         match task.await {
             Ok(Some((value, permits))) => {
-                self.state().permits = permits;
+                // Of two that overlap, only the first has the permits.
+                for (place, permit) in self.state().permits.iter_mut().zip(permits) {
+                    *place = place.take().or(permit);
+                }
                 value
             }
             Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),

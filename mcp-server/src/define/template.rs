@@ -79,12 +79,25 @@ impl Template {
         path.chain(&self.query).map(String::as_str).collect()
     }
 
+    /// The URI with these variables in its path, neither encoded nor followed by a query.
+    pub fn plain_uri(&self, variables: &Node<'_>) -> String {
+        self.path.iter().fold(
+            self.start.clone(),
+            |uri, Variable { name, then, .. }| match variables.get(name).unwrap_or(&Node::Null) {
+                Node::String(text) => format!("{uri}{text}{then}"),
+                other => format!("{uri}{other}{then}"),
+            },
+        )
+    }
+
     /// The variables of a URI that fits, percent-decoded, as an object of strings.
     ///
-    /// A value that would climb out of a folder if it were joined to a path does not fit.
+    /// A value in the path that would climb out of a folder it is joined to does not fit. Values in
+    /// the query are free text.
     pub fn capture<'a>(&'a self, uri: &'a str) -> Option<Node<'a>> {
         let rest = uri.strip_prefix(&self.start).filter(|_| uri.len() <= MOST_URI_BYTES)?;
         let (mut rest, query) = match rest.split_once('?') {
+            Some((_, query)) if !self.query.is_empty() && query.contains('#') => return None,
             Some(parts) if !self.query.is_empty() => parts,
             _ => (rest, ""),
         };

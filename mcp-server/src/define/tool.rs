@@ -25,6 +25,7 @@ use crate::{
 
 /// Whether a tool runs as a task of the Tasks extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum TaskSupport {
     /// As a task for clients that have the extension, and as a plain call for the others.
     Optional,

@@ -22,7 +22,7 @@ pub(super) fn serve<'a>(
     server: &Server,
     messages: Vec<Node<'a>>,
     mut peer: Peer<'a>,
-    serve_one: impl Fn(Message<'a>, Peer<'a>) -> Handled,
+    serve_one: impl Fn(Message<'a>, Peer<'a>, usize) -> Handled,
 ) -> Handled {
     let revision = match peer.era {
         Some(Era::PerRequest) => Some(Revision::LATEST),
@@ -45,6 +45,8 @@ pub(super) fn serve<'a>(
     let mut room = peer.room.take();
     let (mut replies, mut calls) = (Vec::new(), SelectAll::new());
     for node in messages {
+        // The work on a member is bounded by its own size, not by the batch's.
+        let bytes = node.to_string().len();
         let message = Message::from_node(node).and_then(|message| match message {
             Message::Request(request) if request.method == "initialize" => Err(Invalid {
                 id: request.id,
@@ -54,7 +56,7 @@ pub(super) fn serve<'a>(
         });
         let peer =
             Peer { caller: peer.caller.clone(), era: Some(Era::Handshake), room: None, ..peer };
-        match message.map(|message| serve_one(message, peer)) {
+        match message.map(|message| serve_one(message, peer, bytes)) {
             Ok(Handled::Nothing) => {}
             Ok(Handled::Reply(reply)) => append(&mut replies, reply),
             Ok(Handled::Call(call)) => calls.push(call),

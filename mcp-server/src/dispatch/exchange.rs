@@ -9,21 +9,20 @@ use std::{
 use futures_util::Stream;
 use mcp_types::{
     Era, Revision, encode,
-    jsonrpc::{Error, Id},
+    jsonrpc::Id,
     model::{Notification, Page, ServerResult},
 };
-use tracing::Span;
 
 use super::{
     call::{Event, Handled},
-    listen,
     reply::Reply,
-    rounds, tasks,
+    rounds, task_runner,
+    trace::record_error,
 };
 use crate::{
     base::{BoxFuture, error::QuestionError, quota::Seat, session::SessionKey},
     define::outcome::Done,
-    live::running::Running,
+    live::{listener, running::Running},
     server::Server,
 };
 
@@ -58,14 +57,6 @@ enum Need {
 pub(super) fn asker(id: &Id) -> Option<u64> {
     let Id::String(id) = id else { return None };
     u64::from_str_radix(id.split_once('-')?.0, 16).ok()
-}
-
-pub(super) fn record_error(span: &Span, error: &Error) {
-    if !span.is_disabled() {
-        let code = error.code.to_string();
-        span.record("error.type", &code).record("rpc.response.status_code", &code);
-        span.record("otel.status_code", "error");
-    }
 }
 
 impl Exchange {
@@ -124,7 +115,7 @@ impl Exchange {
             _ => {}
         }
         let was_subscription =
-            running.as_ref().is_some_and(|running| running.ctx.method() == listen::METHOD);
+            running.as_ref().is_some_and(|running| running.ctx.method() == listener::METHOD);
         let reply = self.encode(&done, running.is_some_and(|running| running.loose_output));
         // Where no closing response stream shows that a subscription is over, a notification does.
         if shares_connection && was_subscription {
@@ -260,7 +251,7 @@ impl Stream for Exchange {
                     Need::Task => {
                         let creation = this
                             .release()
-                            .map(|running| tasks::create(this.server.clone(), running));
+                            .map(|running| task_runner::create(this.server.clone(), running));
                         this.stage = creation.map_or(Stage::Ended(None), |creation| {
                             Stage::BecomingTask(Box::pin(creation))
                         });

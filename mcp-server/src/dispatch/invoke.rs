@@ -50,7 +50,7 @@ pub(super) fn tool(job: &mut Job<'_>) -> Answered {
     let as_task = tool.task.is_some() && has_tasks;
     let prepare = |job: &mut Job<'_>, ctx: &Ctx| {
         let arguments = job.params.take("arguments").unwrap_or_default();
-        let work = tool.handler.prepare(arguments, leniency(job), ctx);
+        let work = tool.handler.prepare(arguments, leniency(job.server, job.bytes), ctx);
         let work = work.map_err(|faults| {
             Done::Tool(ToolResult::error(format!("Invalid arguments for `{name}`:\n{faults}")))
         })?;
@@ -79,7 +79,7 @@ pub(super) fn prompt(job: &mut Job<'_>) -> Answered {
     let prompt = prompt.ok_or_else(|| unknown("prompt", &name))?;
     let prepare = |job: &mut Job<'_>, ctx: &Ctx| {
         let arguments = job.params.take("arguments").unwrap_or_default();
-        prompt.handler.prepare(arguments, leniency(job), ctx).map_err(|faults| {
+        prompt.handler.prepare(arguments, leniency(job.server, job.bytes), ctx).map_err(|faults| {
             Done::Error(Error::invalid_params(format!("Invalid arguments for `{name}`:\n{faults}")))
         })
     };
@@ -92,11 +92,14 @@ pub(super) fn resource(job: &mut Job<'_>) -> Answered {
     let (resource, variables) = find_resource(server, &contents, &job.peer.caller, &uri)?;
     let prepare = |job: &mut Job<'_>, ctx: &Ctx| {
         // A variable that does not fit its type names a resource that does not exist.
-        let work = resource.handler.prepare(variables, leniency(job), ctx).map_err(|faults| {
-            let mut error = not_found(&uri);
-            error.message = format!("{}:\n{faults}", error.message);
-            Done::Error(error)
-        })?;
+        let work = resource
+            .handler
+            .prepare(variables, leniency(job.server, job.bytes), ctx)
+            .map_err(|faults| {
+                let mut error = not_found(&uri);
+                error.message = format!("{}:\n{faults}", error.message);
+                Done::Error(error)
+            })?;
         let (resource, ctx) = (Arc::clone(resource), ctx.clone());
         Ok::<Work, Done>(Box::pin(async move {
             match work.await {
@@ -121,18 +124,18 @@ pub(super) fn find_resource<'c>(
     caller: &Caller,
     uri: &'c str,
 ) -> Result<(&'c Arc<MountedResource>, Node<'c>), Error> {
+    let (resource, variables) = contents.resource_at(uri).ok_or_else(|| not_found(uri))?;
     let allows = |name: &str| server.allows(caller, ListKind::Resources, name);
-    let is_visible = |resource: &MountedResource| {
-        // `note://%31` is `note://1`, and must not slip past a filter that names the latter.
-        let decoded = || percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
-        allows(uri)
-            && (resource.template.is_none()
-                || (allows(&resource.info.uri) && (!uri.contains('%') || allows(&decoded()))))
+    let is_visible = match resource.template.as_ref().filter(|_| server.0.filter.is_some()) {
+        None => allows(uri),
+        // `note://%31` and `note://1.0` read `note://1`, so a filter must be asked about that.
+        Some(template) => {
+            let mut meant = variables.clone();
+            drop(resource.handler.signature.check(&mut meant, leniency(server, uri.len())));
+            allows(uri) && allows(&resource.info.uri) && allows(&template.plain_uri(&meant))
+        }
     };
-    contents
-        .resource_at(uri)
-        .filter(|(resource, _)| is_visible(resource))
-        .ok_or_else(|| not_found(uri))
+    is_visible.then_some((resource, variables)).ok_or_else(|| not_found(uri))
 }
 
 pub(super) fn unknown(noun: &str, name: &str) -> Error {
@@ -151,10 +154,10 @@ pub(super) fn authorize(handler: &Handler, caller: &Caller) -> Result<(), Refusa
     Err(Refusal(error, Some(Status::Forbidden(handler.scopes.clone()))))
 }
 
-fn leniency<'a>(job: &Job<'a>) -> Leniency<'a> {
-    let limits = job.server.current_limits();
+fn leniency(server: &Server, bytes: usize) -> Leniency<'_> {
+    let limits = server.current_limits();
     let (nesting, values) = (limits.nesting, limits.message_values);
-    Leniency { ignored: &job.server.0.ignored_arguments, nesting, values, bytes: job.bytes }
+    Leniency { ignored: &server.0.ignored_arguments, nesting, values, bytes }
 }
 
 fn invoke(

@@ -18,17 +18,19 @@ use crate::{
         lock,
     },
     define::outcome::Done,
-    live::{listener::Listener, running::Running},
+    live::{
+        listener::{Listener, METHOD},
+        running::Running,
+    },
     server::Server,
 };
-
-pub(crate) const METHOD: &str = "subscriptions/listen";
 
 pub(super) fn listen(job: &mut Job<'_>) -> Answered {
     let filter = granted(job)?;
     let (server, live) = (job.server.clone(), job.server.live());
     let seat = server.stream_seat(&job.peer.caller)?;
     let ctx = job.ctx(METHOD, "", None);
+    live.keep_for_long(&ctx)?;
     let (number, task_ids) = (live.running.next_number(), filter.task_ids.clone());
     lock(&live.listeners).insert(number, Listener::new(job.id.clone(), filter, ctx.clone()));
 
@@ -41,6 +43,8 @@ pub(super) fn listen(job: &mut Job<'_>) -> Answered {
             let found = Box::pin(tasks::find(server, &key)).await.ok();
             if let Some(task) = found.filter(|task| task.state != TaskState::Working) {
                 listening.with(|listener| listener.catch_up(task));
+                // Lets that go out first, since a result can be larger than the backlog may be.
+                tokio::task::yield_now().await;
             }
         }
         tokio::select! {

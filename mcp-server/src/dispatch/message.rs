@@ -7,20 +7,16 @@ use mcp_types::{
     model::ListKind,
 };
 
-use super::reply::{Reply, Status};
+use super::reply::Reply;
 use crate::{
     base::{
         caller::Caller,
-        limits::{Limits, reached, too_large},
+        limits::{Limits, too_large},
         quota::Permit,
         session::{Session, SessionKey},
     },
     server::Server,
 };
-
-/// Messages up to this size are bounded by the limits on connections and calls alone, so that
-/// large ones can never crowd them out.
-pub(crate) const SMALL_MESSAGE_BYTES: usize = 8 * 1024;
 
 /// A parsed message or batch, which borrows from its bytes.
 #[derive(Debug)]
@@ -100,49 +96,6 @@ impl<'a> Peer<'a> {
 
 /// For transports.
 impl Server {
-    /// Makes room for a message that has grown to `bytes`, or refuses it.
-    pub fn reserve_input(
-        &self,
-        room: &mut Option<Permit>,
-        bytes: usize,
-        revision: Option<Revision>,
-    ) -> Result<(), Reply> {
-        let limits = self.current_limits();
-        if bytes > limits.message_bytes {
-            let error = too_large("message_bytes", limits.message_bytes);
-            return Err(Reply::error(revision, None, &error).with_status(Status::TooLarge));
-        }
-        let most = limits.input_bytes.max(limits.message_bytes);
-        let granted = match room {
-            _ if bytes <= SMALL_MESSAGE_BYTES => true,
-            Some(room) => room.grow(bytes.saturating_sub(room.amount()), most),
-            None => {
-                *room = self.live().input.take(bytes, most);
-                room.is_some()
-            }
-        };
-        granted
-            .then_some(())
-            .ok_or_else(|| Reply::error(revision, None, &reached("input_bytes", most)))
-    }
-
-    /// Makes room for an answer until its client has read it. A small one needs none.
-    pub fn reserve_output(&self, bytes: usize) -> Result<Option<Permit>, Error> {
-        const SMALL_ANSWER_BYTES: usize = 64 * 1024;
-        if bytes <= SMALL_ANSWER_BYTES {
-            return Ok(None);
-        }
-        let limits = self.current_limits();
-        let error = || {
-            let mut error = reached("output_bytes", limits.output_bytes);
-            error
-                .message
-                .insert_str(0, "the request was carried out, but its answer cannot be sent: ");
-            error
-        };
-        self.live().logs.reserve(bytes, limits).map(Some).ok_or_else(error)
-    }
-
     /// Reads a message. The revision, if it is known by now, decides the form of an error.
     pub fn parse<'a>(
         &self,

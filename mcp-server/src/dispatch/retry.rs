@@ -11,10 +11,11 @@ use tracing::Span;
 
 use super::{
     call::{Event, Handled},
-    exchange::{Exchange, record_error},
+    exchange::Exchange,
     job::Job,
     reply::Reply,
     rounds::RequestState,
+    trace::record_error,
 };
 use crate::{
     arguments::signature::fingerprint,

@@ -36,10 +36,14 @@ pub(super) fn suspend(
     let state = match asking.replayed_rounds {
         Some(rounds) => replay_state(&running.ctx, rounds)?,
         None => {
-            let seat = waiting_seat(server, &running.ctx).map_err(|mut error| {
-                error.message.push_str(". The call stopped at a question, and may have partly run");
-                error
-            })?;
+            let kept = server.live().keep_for_long(&running.ctx);
+            let seat =
+                kept.and_then(|()| waiting_seat(server, &running.ctx)).map_err(|mut error| {
+                    error
+                        .message
+                        .push_str(". The call stopped at a question, and may have partly run");
+                    error
+                })?;
             RequestState::Waiting {
                 replica: server.instance(),
                 handle: server.live().waiting.park(running, seat),

@@ -8,7 +8,6 @@ use mcp_types::{
     jsonrpc::{Error, Id, Message, Request, code},
     model::{Introduction, ServerResult},
 };
-use tracing::{Span, field::Empty};
 
 use super::{
     batch,
@@ -21,6 +20,7 @@ use super::{
     retry, sessions,
     tasks::{self, Wish},
     terms::{self, no_such_method},
+    trace,
 };
 use crate::{
     base::{error::QuestionError, excerpt, session::SessionKey},
@@ -38,7 +38,9 @@ impl Server {
         match incoming.content {
             Content::One(message) => one(self, message, peer, bytes),
             Content::Batch(messages) => {
-                batch::serve(self, messages, peer, |message, peer| one(self, message, peer, bytes))
+                batch::serve(self, messages, peer, |message, peer, bytes| {
+                    one(self, message, peer, bytes)
+                })
             }
         }
     }
@@ -103,7 +105,7 @@ fn serve<'a>(
     peer: Peer<'a>,
     bytes: usize,
 ) -> Handled {
-    let span = span(id, &request, &peer);
+    let span = trace::span(id, &request, &peer);
     let era = terms::era(&request, &peer);
     let (revision, Refusal(error, status)) = match terms::settle(&request, &peer, era) {
         Ok(terms) => {
@@ -123,7 +125,7 @@ fn serve<'a>(
             ((era == Era::PerRequest).then_some(Revision::LATEST), Refusal(error, status))
         }
     };
-    super::exchange::record_error(&span, &error);
+    trace::record_error(&span, &error);
     let reply = Reply::error(revision, Some(id), &error);
     Handled::Reply(match status {
         Some(status) => reply.with_status(status),
@@ -195,42 +197,4 @@ fn introduce(job: &mut Job<'_>) -> Answered {
     introduction.instructions = config.instructions.as_deref();
     introduction.cache = config.list_cache;
     job.answer(ServerResult::Introduction(introduction))
-}
-
-/// A span with the attribute names of OpenTelemetry's conventions for MCP. It never holds
-/// arguments, tokens or session ids.
-fn span(id: &Id, request: &Request<'_>, peer: &Peer<'_>) -> Span {
-    let span = tracing::info_span!(
-        "mcp.request",
-        otel.name = Empty,
-        otel.kind = "server",
-        otel.status_code = Empty,
-        mcp.method.name = excerpt(&request.method),
-        mcp.protocol.version = Empty,
-        mcp.transport = peer.caller.transport.as_str(),
-        jsonrpc.request.id = excerpt(&id.to_string()),
-        gen_ai.operation.name = Empty,
-        gen_ai.tool.name = Empty,
-        gen_ai.prompt.name = Empty,
-        error.r#type = Empty,
-        rpc.response.status_code = Empty,
-        traceparent = request.meta("traceparent").and_then(Node::as_str).map(excerpt),
-    );
-    if !span.is_disabled() {
-        let (mut name, target) = (excerpt(&request.method), request.target().map(excerpt));
-        let field = match &*request.method {
-            "tools/call" => {
-                span.record("gen_ai.operation.name", "execute_tool");
-                Some("gen_ai.tool.name")
-            }
-            "prompts/get" => Some("gen_ai.prompt.name"),
-            _ => None,
-        };
-        if let Some((field, target)) = field.zip(target) {
-            name = format!("{name} {target}");
-            span.record(field, target);
-        }
-        span.record("otel.name", name);
-    }
-    span
 }

@@ -9,9 +9,12 @@ use mcp_types::{
 };
 
 use crate::{
+    base::caller::Owner,
     cluster::note::{Change, TaskRecord},
     ctx::Ctx,
 };
+
+pub(crate) const METHOD: &str = "subscriptions/listen";
 
 pub(crate) struct Listener {
     id: Id,
@@ -55,6 +58,12 @@ impl Listener {
             }
             _ => {}
         }
+    }
+
+    /// The resources and tasks that it watches.
+    pub fn watched(&self) -> (Vec<String>, Vec<(Owner, String)>) {
+        let tasks = self.filter.task_ids.iter().map(|id| (self.ctx.caller().owner(), id.clone()));
+        (self.filter.resource_subscriptions.clone(), tasks.collect())
     }
 
     /// Tells how a task stood when the listener came, unless it has had later news.

@@ -22,6 +22,7 @@ use crate::base::{
 
 /// What a message costs besides its bytes.
 const ENTRY_BYTES: usize = 96;
+const SMALL_EVENT_BYTES: usize = 64 * 1024;
 
 /// Streams whose reader left, oldest first, each with the count of that reader.
 #[derive(Default)]
@@ -120,7 +121,9 @@ impl Logs {
         if self.output.used() > limits.output_bytes / 4 {
             self.evict(limits);
         }
-        self.output.take(bytes + ENTRY_BYTES, limits.output_bytes)
+        // Large answers that nobody reads must leave room for everyone else's small events.
+        let spared = if bytes > SMALL_EVENT_BYTES { limits.output_bytes / 8 } else { 0 };
+        self.output.take(bytes + ENTRY_BYTES, limits.output_bytes - spared)
     }
 
     pub fn push(&self, log: &Log, mut message: Vec<u8>) {

@@ -16,11 +16,13 @@ use std::{
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
+use mcp_types::jsonrpc::Error;
 use mcp_types::model::Notification;
 
 use crate::{
     base::{
         caller::Owner,
+        limits::reached,
         lock,
         quota::{Budget, Quota},
         signal::Signal,
@@ -42,6 +44,8 @@ pub(crate) struct Live {
     /// Work that a shutdown waits for, besides calls.
     pub deliveries: Budget,
     pub input: Budget,
+    /// The requests of listeners, waiting calls and tasks.
+    kept_input: Budget,
     pub task_bytes: Budget,
     pub streams: Quota,
     pub waiting_seats: Quota,
@@ -63,6 +67,19 @@ pub(crate) struct Live {
 }
 
 impl Live {
+    /// Readies a call for a long stay, in which it must not crowd out ordinary requests: it gives
+    /// up its place among the concurrent calls, and its bytes move to a budget of their own.
+    pub fn keep_for_long(&self, ctx: &Ctx) -> Result<(), Error> {
+        let most = ctx.limits().input_bytes.max(ctx.limits().message_bytes);
+        let [_place, room] = std::mem::take(&mut ctx.state().permits);
+        if let Some(bytes) = room.map(|room| room.amount()) {
+            let kept =
+                self.kept_input.take(bytes, most).ok_or_else(|| reached("input_bytes", most))?;
+            ctx.state().permits[1] = Some(kept);
+        }
+        Ok(())
+    }
+
     /// Tells the subscribers of this replica and of the others.
     pub fn announce(&self, change: Change) {
         self.announce_here(&change);

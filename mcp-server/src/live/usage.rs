@@ -6,9 +6,9 @@ use std::{
 };
 
 use compact_str::CompactString;
-use dashmap::DashMap;
 use mcp_types::Revision;
 
+use super::Table;
 use crate::base::{caller::Transport, seal::since_epoch};
 
 /// Clients name themselves, so the names are capped. Further ones are counted as [`OTHER`].
@@ -50,7 +50,7 @@ struct Counters {
 
 #[derive(Default)]
 pub(crate) struct UsageTable {
-    rows: DashMap<(Transport, Revision, CompactString), Counters, foldhash::fast::RandomState>,
+    rows: Table<(Transport, Revision, CompactString), Counters>,
     named_rows: AtomicUsize,
 }
 

@@ -35,8 +35,7 @@ impl WaitingCalls {
     pub fn park(&self, mut call: Running, seat: Seat) -> u128 {
         let (handle, ctx) = (random(), call.ctx.clone());
         let lifetime = ctx.limits().question_timeout;
-        // The request is over, and its retry brings another place and another span.
-        ctx.state().permits[0] = None;
+        // The request is over, and its retry brings another span.
         call.span = Span::none();
 
         let place = Arc::new(Mutex::new(Place { call: Some((call, seat)), ..Place::default() }));

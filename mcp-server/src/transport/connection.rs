@@ -8,8 +8,9 @@ use std::{
 };
 
 use futures_util::{Stream, StreamExt, stream::SelectAll};
+use mcp_types::jsonrpc::salvage_id;
 
-use super::feed::Reader;
+use super::{budget::refusal, feed::Reader};
 use crate::{
     base::{
         caller::Caller,
@@ -18,11 +19,13 @@ use crate::{
     },
     dispatch::{
         call::{Call, Handled},
-        listen,
         message::Peer,
         reply::Reply,
     },
-    live::log::{Log, Purpose},
+    live::{
+        listener,
+        log::{Log, Purpose},
+    },
     server::Server,
 };
 
@@ -78,7 +81,11 @@ impl Connection {
         let mut peer = Peer::new(self.caller.clone(), self.session.as_ref());
         peer.connection = Some(self.nonce);
         let revision = self.session.as_ref().map(Session::revision);
-        self.server.reserve_input(&mut peer.room, message.len(), revision)?;
+        let room = self.server.make_room(&mut peer.room, message.len());
+        // A message that is too long may have been cut, so it is not looked into.
+        let is_whole = message.len() <= self.server.current_limits().message_bytes;
+        let id = || is_whole.then(|| salvage_id(message)).flatten();
+        room.map_err(|error| refusal(revision, id().as_ref(), &error))?;
         Ok(self.server.dispatch(self.server.parse(message, revision)?, peer))
     }
 
@@ -110,7 +117,7 @@ impl Connection {
         let key = SessionKey { owner: self.caller.owner(), nonce: self.nonce };
         for ctx in self.server.live().running.of(key, None) {
             ctx.hang_up();
-            if ctx.method() == listen::METHOD {
+            if ctx.method() == listener::METHOD {
                 ctx.0.cancelled.raise();
             }
         }

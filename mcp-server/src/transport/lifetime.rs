@@ -30,8 +30,8 @@ impl Server {
 
     /// Ends idle streams at once, and waits for running calls for up to `drain_timeout`.
     ///
-    /// It returns whether all of them finished, and cancels the rest. Stop accepting requests at
-    /// the same time.
+    /// It returns whether all of them finished, and cancels the rest. A call without a session ends
+    /// only when its transport drops it. Stop accepting requests at the same time.
     pub async fn shut_down(&self) -> bool {
         const PAUSE: Duration = Duration::from_millis(10);
         let (live, bus) = (self.live(), self.bus());
@@ -49,7 +49,11 @@ impl Server {
             }
         };
         let drained = tokio::time::timeout(self.current_limits().drain_timeout, drained).await;
-        drained.inspect_err(|_| live.running.all().iter().for_each(Ctx::abandon)).is_ok()
+        if drained.is_err() {
+            live.running.all().iter().for_each(Ctx::abandon);
+            live.tasks.iter().for_each(|task| task.0.abandon());
+        }
+        drained.is_ok()
     }
 
     /// Whether [`shut_down`](Self::shut_down) has been called.

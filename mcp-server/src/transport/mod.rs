@@ -5,6 +5,7 @@
 //! [`dispatch`](crate::Server::dispatch), and uses [`Feed`] and [`Line`] for streams that outlive a
 //! request. `mcp-transport-http` is built on nothing else.
 
+mod budget;
 mod connection;
 mod feed;
 mod lifetime;

@@ -1,6 +1,7 @@
 //! Listens to the other replicas, and does what they ask.
 
 use std::{
+    collections::BTreeSet,
     io,
     pin::pin,
     sync::{Arc, Weak},
@@ -11,16 +12,21 @@ use futures_util::{
     StreamExt,
     stream::{self, BoxStream},
 };
+use mcp_types::model::ListKind;
 use tokio::sync::oneshot;
 
 use crate::{
-    base::session::{Session, SessionKey},
+    base::{
+        lock,
+        session::{Session, SessionKey},
+    },
     cluster::{
         bus::Bus,
-        note::{Errand, Fact, Frame, Note},
+        note::{Change, Errand, Fact, Frame, Note},
     },
     ctx::Ctx,
     dispatch::{call::Event, retry, sessions, tasks},
+    live::listener::Listener,
     server::{Config, Server},
 };
 
@@ -70,6 +76,9 @@ async fn listen(
     facts.sort_by_key(|(_, fact)| matches!(fact, Fact::Deleted));
     if let Some(server) = server.upgrade().map(Server) {
         facts.into_iter().for_each(|(session, fact)| server.hear(0, Note::Fact(session, fact)));
+        if tried.is_none() {
+            tokio::spawn(make_up_for_outage(server));
+        }
     }
     *is_up = true;
     tried.take();
@@ -78,6 +87,26 @@ async fn listen(
         server.hear(from, note);
     }
     Ok(())
+}
+
+/// What other replicas announced meanwhile is lost, so subscribers are told to look again.
+async fn make_up_for_outage(server: Server) {
+    let live = server.live();
+    if server.0.registry.capabilities().changes {
+        for kind in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
+            live.announce_here(&Change::List(kind));
+        }
+    }
+    let (uris, task_keys): (Vec<_>, Vec<_>) =
+        lock(&live.listeners).values().map(Listener::watched).unzip();
+    for uri in BTreeSet::from_iter(uris.concat()) {
+        live.announce_here(&Change::Resource(uri));
+    }
+    for key in BTreeSet::from_iter(task_keys.concat()) {
+        if let Ok(task) = tasks::find(&server, &key).await {
+            live.announce_here(&Change::Task(key.0, task));
+        }
+    }
 }
 
 impl Server {

@@ -135,3 +135,28 @@ async fn the_hook_can_ask_and_refuse_for_a_tool_that_takes_no_context() {
         assert_eq!(client.call("wipe", json!({})).await.unwrap().text(), "1");
     }
 }
+
+#[tokio::test]
+async fn another_spelling_of_a_uri_does_not_pass_the_filter() {
+    let args = (Arg::<u32>::new("n"), Arg::<Option<String>>::new("q"));
+    let note =
+        Resource::with_args(
+            "note",
+            "note://{n}{?q}",
+            args,
+            |(n, _), _| async move { n.to_string() },
+        );
+    let mut client = client(&server().mount(note).filter(|_, _, uri| uri != "note://1"), NEW);
+    for uri in [
+        "note://1",
+        "note://%31",
+        "note://1.0",
+        "note://1e0",
+        "note://%201",
+        "note://1?",
+        "note://1?q=x",
+    ] {
+        assert_eq!(client.read(uri).await.unwrap_err().code, -32602, "{uri}");
+    }
+    assert_eq!(client.read("note://2.0?q=x").await.unwrap().text(), "2");
+}

@@ -181,3 +181,31 @@ async fn a_shutdown_waits_for_calls_up_to_its_deadline() {
         assert_eq!(server.shut_down().await, finishes);
     }
 }
+
+#[tokio::test]
+async fn a_large_listener_leaves_room_for_other_requests() {
+    let server = limited(|limits| (limits.message_bytes, limits.input_bytes) = (30_000, 30_000));
+    let (mut wire, padding) = (Wire::open(&server, NEW).await, "x".repeat(20_000));
+    let listen = json!({"notifications": {}, "padding": padding});
+    wire.send("subscriptions/listen", listen.clone());
+    let listed = wire.request("resources/templates/list", json!({ "padding": padding })).await;
+    assert!(listed["result"].is_object(), "{listed}");
+    assert_error(&wire.request("subscriptions/listen", listen).await, OVERLOADED, "`input_bytes`");
+}
+
+#[tokio::test]
+async fn a_refusal_for_nesting_has_the_id_of_its_request() {
+    let mut wire = Wire::open(&limited(|limits| limits.nesting = 5), NEW).await;
+    let id = wire.send("resources/list", json!({"deep": [[[[[[0]]]]]]}));
+    assert_eq!(wire.next().await["id"], id);
+}
+
+#[tokio::test]
+async fn running_tasks_do_not_lock_out_their_own_cancellation() {
+    let job = hanger(&Counter::default()).task(mcp_server::TaskSupport::Required);
+    let server = server().limits(|limits| limits.concurrent_calls = 1).mount(job);
+    let mut wire = Wire::open(&server, NEW).await.with_tasks();
+    let task = wire.call("hang").await["result"]["taskId"].clone();
+    let cancelled = wire.request("tasks/cancel", json!({ "taskId": task })).await;
+    assert_eq!(cancelled["result"]["resultType"], "complete", "{cancelled}");
+}

@@ -375,3 +375,28 @@ async fn waiting_calls_are_capped_overall_and_for_each_principal() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_no_in_any_spelling_is_never_a_yes() {
+    let sure =
+        simple("sure", |ctx: Ctx| async move { format!("{:?}", ctx.confirm("k", "Sure?").await) });
+    let server = server().mount(sure);
+    for (content, expected) in [
+        (json!({"confirm": "False"}), "Ok(false)"),
+        (json!({"confirm": "no"}), "Ok(false)"),
+        (json!({"confirm": 0}), "Ok(false)"),
+        (json!(false), "Err(Invalid"),
+        (json!({"confirm": true, "note": "go on"}), "Ok(true)"),
+    ] {
+        let mut client = client(&server, NEW).answering(move |_| accept(content.clone()));
+        let said = client.call("sure", json!({})).await.unwrap().text();
+        assert!(said.starts_with(expected), "{said} is not {expected}");
+    }
+}
+
+#[tokio::test]
+async fn a_form_that_is_no_struct_says_so() {
+    let name = simple("name", |ctx: Ctx| async move { ctx.ask::<String>("k", "Name?").await });
+    let mut client = client(&server().mount(name), NEW).answering(|_| yes());
+    assert!(client.call("name", json!({})).await.unwrap().text().contains("a form is a struct"));
+}

@@ -301,3 +301,17 @@ async fn prompt_arguments_and_template_variables_are_read_likewise() {
     let refusal = client.prompt("show", json!({"n": "five", "mode": "Fast"})).await.unwrap_err();
     assert!(refusal.message.contains("`n`: expected an integer"), "{refusal}");
 }
+
+#[test]
+fn a_missing_tagged_enum_is_described_with_its_tags() {
+    #[derive(Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+    #[serde(tag = "kind")]
+    enum Place {
+        Locker { number: u8 },
+        Pickup,
+    }
+    value::<Place>().refuses(
+        r#""pickup""#,
+        "`v`: expected an object with `kind`: \"Locker\", `number` or an object with `kind`: \"Pickup\", got \"pickup\"",
+    );
+}

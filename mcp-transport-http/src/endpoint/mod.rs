@@ -131,7 +131,14 @@ async fn post(exchange: Exchange<'_>, body: impl Body) -> Answer {
     let accept = Accept::of(&exchange.request.headers)?;
     let named = exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse);
     let (bytes, room) = read::body(&exchange, body, named).await?;
-    let incoming = server.parse(&bytes, named).map_err(response::refusal)?;
+    let incoming = server.parse(&bytes, named).map_err(|refusal| {
+        // Without the version header, it is the session that says how the error is written.
+        let id = exchange.header(&SESSION_ID).filter(|_| named.is_none());
+        let session = id.and_then(|id| server.session(id, &exchange.caller));
+        let exact =
+            session.and_then(|session| server.parse(&bytes, Some(session.revision())).err());
+        response::refusal(exact.unwrap_or(refusal))
+    })?;
     let id = incoming.request().and_then(|request| request.id.clone());
     let outlet = Outlet { server, accept, id, revision: named };
 

@@ -70,7 +70,7 @@ pub(super) async fn serve(
             {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
-            Ok::<_, Infallible>(response.map(|body| WatchedBody { body, _busy: busy }))
+            Ok::<_, Infallible>(response.map(|body| WatchedBody::new(body, busy)))
         })
     });
     let stream = TokioIo::new(WatchedStream { stream, shared: Arc::clone(&shared) });

@@ -31,6 +31,8 @@ pub(super) struct Activity {
     begun: AtomicUsize,
     ended: AtomicUsize,
     written_bytes: AtomicUsize,
+    /// The large answers that are not written out. HTTP/2 can refuse them while the socket is free.
+    unsent: AtomicUsize,
     is_write_blocked: AtomicBool,
     /// Whether a response was the last thing to happen, so that no request is half sent.
     is_at_rest: AtomicBool,
@@ -57,6 +59,31 @@ impl Drop for Busy {
     }
 }
 
+/// A large answer that is waiting for its client to take it.
+struct Unsent(Shared, Bytes);
+
+impl Unsent {
+    fn of(shared: &Shared, length: u64) -> Option<Self> {
+        const LARGE_BYTES: u64 = 32 * 1024;
+        (length > LARGE_BYTES).then(|| {
+            shared.1.unsent.fetch_add(1, Relaxed);
+            Self(Arc::clone(shared), Bytes::new())
+        })
+    }
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.1
+    }
+}
+
+impl Drop for Unsent {
+    fn drop(&mut self) {
+        self.0.1.unsent.fetch_sub(1, Relaxed);
+    }
+}
+
 /// Ends when the connection has waited too long for a request, or for its client to read.
 pub(super) async fn until_stalled(activity: &Activity, limits: &Limits) {
     const LOOKS_PER_TIMEOUT: u32 = 4;
@@ -64,6 +91,7 @@ pub(super) async fn until_stalled(activity: &Activity, limits: &Limits) {
     const PROGRESS_BYTES: usize = 4096;
     let mut request = ((0, 0, false, 0), Instant::now());
     let mut write = ((0, false), Instant::now());
+    let mut answer = ((0, false), Instant::now());
     loop {
         sleep(limits.stall_timeout.min(limits.idle_timeout) / LOOKS_PER_TIMEOUT).await;
         let (begun, ended) = (activity.begun.load(Relaxed), activity.ended.load(Relaxed));
@@ -74,7 +102,10 @@ pub(super) async fn until_stalled(activity: &Activity, limits: &Limits) {
             unchanged_for(&mut request, (begun, ended, is_at_rest, written / PROGRESS_BYTES));
         let stuck = unchanged_for(&mut write, (written, is_blocked));
         let patience = if is_at_rest { limits.idle_timeout } else { limits.stall_timeout };
+        let has_unsent = activity.unsent.load(Relaxed) > 0;
+        let refused = unchanged_for(&mut answer, (written / PROGRESS_BYTES, has_unsent));
         if (is_blocked && stuck >= limits.stall_timeout)
+            || (has_unsent && refused >= limits.stall_timeout)
             || (!is_blocked && begun == ended && waited >= patience)
         {
             return;
@@ -161,8 +192,25 @@ impl AsyncWrite for WatchedStream {
 }
 
 pub(super) struct WatchedBody {
-    pub body: ResponseBody,
-    pub _busy: Busy,
+    body: ResponseBody,
+    busy: Busy,
+    unsent: Option<Unsent>,
+}
+
+impl WatchedBody {
+    pub fn new(body: ResponseBody, busy: Busy) -> Self {
+        Self { unsent: Unsent::of(&busy.0, body.size_hint().lower()), body, busy }
+    }
+
+    fn watch(&mut self, data: Bytes) -> Bytes {
+        let Some(mut unsent) =
+            self.unsent.take().or_else(|| Unsent::of(&self.busy.0, data.len() as u64))
+        else {
+            return data;
+        };
+        unsent.1 = data;
+        Bytes::from_owner(unsent)
+    }
 }
 
 impl Body for WatchedBody {
@@ -173,7 +221,8 @@ impl Body for WatchedBody {
         mut self: Pin<&mut Self>,
         task: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        Pin::new(&mut self.body).poll_frame(task)
+        let frame = Pin::new(&mut self.body).poll_frame(task);
+        frame.map_ok(|frame| frame.map_data(|data| self.watch(data)))
     }
 
     fn is_end_stream(&self) -> bool {

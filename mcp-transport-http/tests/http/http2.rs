@@ -46,7 +46,7 @@ async fn a_reader_that_stops_gives_its_room_back() {
     let fill = async |client: Client| client.call("fill", json!({"bytes": 1_000_000})).await;
     let _unread = fill(app.modern().http2()).await;
     fill(app.modern()).await.refused(200, OVERLOADED, &["output_bytes"]).await;
-    for _ in 0..12 {
+    for _ in 0..6 {
         skip(8).await;
     }
     assert_eq!(text(&fill(app.modern()).await.reply().await).len(), 1_000_000);

@@ -91,3 +91,11 @@ async fn a_log_level_holds_for_its_session_alone() {
     assert_eq!(client.run("talk").await.rest().await.len(), 3);
     assert_eq!(other.run("talk").await.rest().await.len(), 2);
 }
+
+#[tokio::test]
+async fn the_session_decides_the_form_of_a_parse_error() {
+    let app = App::start().await;
+    let session = app.client().initialize("2025-11-25").await.without("mcp-protocol-version");
+    let error = session.send("POST", "{").await.json().await;
+    assert_eq!((error.get("id"), &error["error"]["code"]), (None, &json!(-32700)));
+}

@@ -3,7 +3,7 @@
 use super::{Writer, listing, lower};
 use crate::{
     Revision::V2025_06_18,
-    model::{Annotations, Content, ContentKind, PromptMessage, ResourceBody, ResourceContents},
+    model::{Content, ContentKind, PromptMessage, ResourceBody, ResourceContents},
 };
 
 pub(super) fn block(w: &mut Writer, content: &Content) {
@@ -54,7 +54,7 @@ fn lowered_block(w: &mut Writer, content: &Content, stand_in: Option<ContentKind
                 return listing::resource_members(w, &link, false);
             }
         }
-        write_annotations(w, annotations.as_deref());
+        listing::write_annotations(w, annotations.as_deref());
         w.optional_since(V2025_06_18, "_meta", meta);
     });
 }
@@ -70,14 +70,4 @@ pub(super) fn resource_contents(w: &mut Writer, contents: &ResourceContents) {
         }
         w.optional_since(V2025_06_18, "_meta", meta);
     });
-}
-
-pub(super) fn write_annotations(w: &mut Writer, annotations: Option<&Annotations>) {
-    if let Some(Annotations { audience, priority, last_modified }) = annotations {
-        w.key("annotations").object(|w| {
-            w.optional("audience", audience);
-            w.share("priority", *priority);
-            w.optional_since(V2025_06_18, "lastModified", last_modified);
-        });
-    }
 }

@@ -1,12 +1,12 @@
 //! Entries of lists, which a server encodes once and shares.
 
-use super::{Writer, content::write_annotations, lower, object};
+use super::{Writer, lower, object};
 use crate::{
     Revision::{self, V2025_03_26, V2025_06_18, V2025_11_25},
     json::JsonText,
     model::{
-        Icon, Labels, PromptArgument, PromptInfo, ResourceInfo, ServerInfo, Theme, ToolHints,
-        ToolInfo,
+        Annotations, Icon, Labels, PromptArgument, PromptInfo, ResourceInfo, ServerInfo, Theme,
+        ToolHints, ToolInfo,
     },
 };
 
@@ -92,6 +92,16 @@ fn write_labels(w: &mut Writer, labels: &Labels) {
     w.optional("description", description);
     write_icons(w, icons);
     w.optional_since(V2025_06_18, "_meta", meta);
+}
+
+pub(super) fn write_annotations(w: &mut Writer, annotations: Option<&Annotations>) {
+    if let Some(Annotations { audience, priority, last_modified }) = annotations {
+        w.key("annotations").object(|w| {
+            w.optional("audience", audience);
+            w.share("priority", *priority);
+            w.optional_since(V2025_06_18, "lastModified", last_modified);
+        });
+    }
 }
 
 fn write_icons(w: &mut Writer, icons: &[Icon]) {

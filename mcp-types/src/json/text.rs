@@ -22,8 +22,12 @@ pub struct JsonText(pub(crate) Vec<u8>);
 impl JsonText {
     /// Serializes a value. NaN and infinity are errors, not `null`.
     pub fn new<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Self> {
-        value.serialize(Finite)?;
-        Ok(Self::on_one_line(serde_json::to_vec(value)?))
+        let json = serde_json::to_vec(value)?;
+        // Only a `null` can be one of them in disguise, so only then is the value looked at again.
+        if memchr::memmem::find(&json, b"null").is_some() {
+            value.serialize(Finite)?;
+        }
+        Ok(Self::on_one_line(json))
     }
 
     /// A `RawValue` can bring line breaks, which would end a stdio line or an event early.

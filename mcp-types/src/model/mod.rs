@@ -16,6 +16,7 @@ macro_rules! setters {
     };
 }
 
+mod annotations;
 mod capabilities;
 mod content;
 mod listing;
@@ -24,8 +25,9 @@ mod question;
 mod result;
 mod task;
 
+pub use annotations::{Annotations, Role};
 pub use capabilities::{ClientCapabilities, ServerCapabilities, TASKS_EXTENSION};
-pub use content::{Annotations, Content, ContentKind, ResourceBody, ResourceContents, Role};
+pub use content::{Content, ContentKind, ResourceBody, ResourceContents};
 pub use listing::{
     Icon, Labels, PromptArgument, PromptInfo, ResourceInfo, ServerInfo, Theme, ToolHints, ToolInfo,
 };
