@@ -62,8 +62,10 @@ pub(super) async fn body(
         if length == data.remaining() {
             first = data.copy_to_bytes(length);
         } else {
-            // The announced size saves copies, but is believed only in step with what has come.
-            joined.reserve(announced.min(length.saturating_mul(64)).max(length) - joined.len());
+            // The announced size saves copies, but is believed only of a body that is being charged.
+            joined.reserve(
+                if room.is_some() { announced.max(length) } else { length } - joined.len(),
+            );
             joined.put(std::mem::take(&mut first).chain(data));
         }
     }
