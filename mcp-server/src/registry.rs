@@ -13,7 +13,7 @@ use mcp_types::{
 
 use crate::{
     base::{error::DefinitionError, lock},
-    cluster::note::Change,
+    cluster::note::{Change, LISTS},
     define::{
         group::{Group, Mount},
         prompt::MountedPrompt,
@@ -192,7 +192,7 @@ impl Registry {
         let result = change(&mut edit)?;
         edit.contents.summarize();
         self.0.contents.store(Arc::new(edit.contents));
-        for kind in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
+        for kind in LISTS {
             if edit.changed.contains(&kind) {
                 self.list_changed(kind);
             }

@@ -97,6 +97,13 @@ limits! {
     drain_timeout: Duration = Duration::from_secs(25),
 }
 
+impl Limits {
+    /// `input_bytes`, raised where it could not hold one message of the largest size.
+    pub(crate) fn input_budget(&self) -> usize {
+        self.input_bytes.max(self.message_bytes)
+    }
+}
+
 /// A steady number of calls a second, with room for a burst.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate {

@@ -16,6 +16,14 @@ use crate::{
 /// Answers by the key of their question, each as JSON text.
 pub(crate) type Answers = Vec<(String, String)>;
 
+/// Every list that can change.
+pub(crate) const LISTS: [ListKind; 3] = [ListKind::Tools, ListKind::Prompts, ListKind::Resources];
+
+/// An encoded message, as notes and frames hold it.
+pub(crate) fn text(json: Vec<u8>) -> String {
+    String::from_utf8(json).expect("JSON is written as UTF-8")
+}
+
 /// Something that subscribers hear of.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     base::{
-        caller::Caller,
+        caller::{Caller, Owner},
         seal::since_epoch,
         session::{Session, SessionKey},
     },
@@ -74,15 +74,21 @@ fn record_name(key: SessionKey, fact: &Fact) -> String {
 impl Server {
     /// The id under which a client can come back to its session, on any replica.
     pub fn session_id(&self, session: &Session, caller: &Caller) -> String {
-        session.encode(&self.0.settings.keys, caller.owner())
+        self.encode_session(session, caller.owner())
     }
 
     /// The session with this id, unless the id is malformed, expired, deleted or another's.
     pub fn session(&self, id: &str, caller: &Caller) -> Option<Session> {
-        let settings = &self.0.settings;
-        let session =
-            Session::decode(id, &settings.keys, caller.owner(), settings.limits.session_lifetime)?;
+        let session = self.decode_session(id, caller.owner())?;
         (!self.live().sessions.is_deleted(session.key(caller))).then_some(session)
+    }
+
+    pub(crate) fn encode_session(&self, session: &Session, owner: Owner) -> String {
+        session.encode(&self.0.settings.keys, owner)
+    }
+
+    pub(crate) fn decode_session(&self, id: &str, owner: Owner) -> Option<Session> {
+        Session::decode(id, &self.0.settings.keys, owner, self.current_limits().session_lifetime)
     }
 
     /// Ends a session, with its calls and streams. It fails if the other replicas cannot be told.

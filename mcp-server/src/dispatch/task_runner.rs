@@ -55,7 +55,7 @@ async fn launch(server: Server, running: Running) -> Result<Done, Error> {
         (running.ctx.caller().owner(), format!("{:016x}{:032x}", server.instance(), random()));
     let seat = live.task_seats.take(key.0, "tasks", limits.tasks, limits.tasks_per_principal)?;
     // From here a shutdown waits for it as a task, no longer as a call.
-    let busy = live.deliveries.take(1, usize::MAX);
+    let busy = live.hold_up_shutdown();
     live.keep_for_long(&running.ctx)?;
     let now = SystemTime::now();
     let record = TaskRecord {

@@ -24,7 +24,7 @@ use crate::{
         caller::Owner,
         limits::reached,
         lock,
-        quota::{Budget, Quota},
+        quota::{Budget, Permit, Quota},
         signal::Signal,
     },
     cluster::{
@@ -67,10 +67,15 @@ pub(crate) struct Live {
 }
 
 impl Live {
+    /// Makes a shutdown wait until the permit is dropped.
+    pub fn hold_up_shutdown(&self) -> Option<Permit> {
+        self.deliveries.take(1, usize::MAX)
+    }
+
     /// Readies a call for a long stay, in which it must not crowd out ordinary requests: it gives
     /// up its place among the concurrent calls, and its bytes move to a budget of their own.
     pub fn keep_for_long(&self, ctx: &Ctx) -> Result<(), Error> {
-        let most = ctx.limits().input_bytes.max(ctx.limits().message_bytes);
+        let most = ctx.limits().input_budget();
         let [_place, room] = std::mem::take(&mut ctx.state().permits);
         if let Some(bytes) = room.map(|room| room.amount()) {
             let kept =

@@ -42,7 +42,7 @@ impl Server {
         if bytes > limits.message_bytes {
             return Err(too_large("message_bytes", limits.message_bytes));
         }
-        let most = limits.input_bytes.max(limits.message_bytes);
+        let most = limits.input_budget();
         let granted = match room {
             _ if bytes <= SMALL_MESSAGE_BYTES => true,
             Some(room) => room.grow(bytes.saturating_sub(room.amount()), most),

@@ -8,10 +8,7 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use mcp_types::{
-    encode,
-    model::{ListKind, Notification},
-};
+use mcp_types::{encode, model::Notification};
 
 use crate::{
     base::{
@@ -22,7 +19,7 @@ use crate::{
     },
     cluster::{
         bus::unavailable,
-        note::{Errand, Frame, Note},
+        note::{Errand, Frame, LISTS, Note},
         relay::Relay,
     },
     ctx::Ctx,
@@ -262,8 +259,7 @@ impl Server {
     /// What a client is sent when it may have missed changes: a word to look at every list again.
     pub(super) fn after_gap(&self, session: &Session) -> impl Iterator<Item = Vec<u8>> + use<> {
         let (revision, may_change) = (session.revision, self.0.registry.capabilities().changes);
-        let lists = [ListKind::Tools, ListKind::Prompts, ListKind::Resources].into_iter();
-        let changed = lists.filter(move |_| may_change).map(Notification::ListChanged);
+        let changed = LISTS.into_iter().filter(move |_| may_change).map(Notification::ListChanged);
         changed.map(move |changed| encode::notification(revision, changed, None))
     }
 

@@ -15,7 +15,7 @@ use crate::{
     },
     cluster::{
         bus::unavailable,
-        note::{Errand, Frame, Note},
+        note::{Errand, Frame, Note, text},
         relay::Relay,
     },
     dispatch::{call::Handled, reply::Reply},
@@ -93,7 +93,7 @@ impl Server {
                     owner,
                     log,
                     relay,
-                    _busy: self.live().deliveries.take(1, usize::MAX),
+                    _busy: self.live().hold_up_shutdown(),
                 };
                 return Ok(Line { server: self.clone(), session, is_closing, end });
             }
@@ -110,7 +110,7 @@ impl Server {
     /// Adds a message to a line here, after the session that it announces, if any.
     pub(super) fn deliver_here(&self, log: &Log, session: Option<Session>, message: Vec<u8>) {
         if let Some(session) = session {
-            let id: Arc<str> = session.encode(&self.0.settings.keys, log.key.owner).into();
+            let id: Arc<str> = self.encode_session(&session, log.key.owner).into();
             log.update(|state| (state.session, state.session_id) = (session, Some(id)));
         }
         self.live().logs.push(log, message);
@@ -166,10 +166,8 @@ impl Line {
                 log.room().await;
             }
             End::Elsewhere { replica, owner, log, .. } => {
-                let session =
-                    session.map(|session| session.encode(&self.server.0.settings.keys, owner));
-                let message = String::from_utf8(message).expect("JSON is written as UTF-8");
-                let note = Note::Deliver { owner, log, session, message };
+                let session = session.map(|session| self.server.encode_session(&session, owner));
+                let note = Note::Deliver { owner, log, session, message: text(message) };
                 if let Err(error) = self.server.bus().send(Some(replica), &note).await {
                     tracing::warn!(%error, "a message did not reach the replica that has its stream");
                 }

@@ -12,17 +12,13 @@ use futures_util::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use mcp_types::model::ListKind;
 use tokio::sync::oneshot;
 
 use crate::{
-    base::{
-        lock,
-        session::{Session, SessionKey},
-    },
+    base::{lock, session::SessionKey},
     cluster::{
         bus::Bus,
-        note::{Change, Errand, Fact, Frame, Note},
+        note::{Change, Errand, Fact, Frame, LISTS, Note, text},
     },
     ctx::Ctx,
     dispatch::{call::Event, retry, sessions, tasks},
@@ -93,7 +89,7 @@ async fn listen(
 async fn make_up_for_outage(server: Server) {
     let live = server.live();
     if server.0.registry.capabilities().changes {
-        for kind in [ListKind::Tools, ListKind::Prompts, ListKind::Resources] {
+        for kind in LISTS {
             live.announce_here(&Change::List(kind));
         }
     }
@@ -129,10 +125,7 @@ impl Server {
             }
             Note::Answer(session, id, answer) => live.running.answer(session, &id, answer),
             Note::Deliver { owner, log, session, message } => {
-                let settings = &self.0.settings;
-                let session = session.and_then(|id| {
-                    Session::decode(&id, &settings.keys, owner, settings.limits.session_lifetime)
-                });
+                let session = session.and_then(|id| self.decode_session(&id, owner));
                 if let Some(log) = live.logs.get(owner, log) {
                     self.deliver_here(&log, session, message.into());
                 }
@@ -142,7 +135,7 @@ impl Server {
             }
             Note::CancelTask(owner, id) => tasks::cancel_here(self, &(owner, id)),
             Note::Open(number, errand) => {
-                let busy = live.deliveries.take(1, usize::MAX);
+                let busy = live.hold_up_shutdown();
                 live.relays.serve(bus, (from, number), self.run_errand(errand), busy);
             }
             Note::Frame(number, at, frame) => live.relays.receive(bus, from, number, at, frame),
@@ -171,7 +164,7 @@ impl Server {
                 Errand::Attach { owner, log } => {
                     let writer = server.attach(owner, log).await?;
                     let state = writer.0.state();
-                    let id = state.session.encode(&server.0.settings.keys, owner);
+                    let id = server.encode_session(&state.session, owner);
                     let session = Frame::Session {
                         id,
                         is_assumed: state.session.is_assumed,
@@ -189,10 +182,6 @@ impl Server {
         };
         stream::once(frames).flat_map(stream::iter).flatten().boxed()
     }
-}
-
-fn text(json: Vec<u8>) -> String {
-    String::from_utf8(json).expect("JSON is written as UTF-8")
 }
 
 fn frame(event: Event) -> Frame {
