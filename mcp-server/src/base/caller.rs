@@ -51,7 +51,7 @@ pub struct Caller {
     pub extensions: http::Extensions,
     /// The query, and then a line `name:value` for each header. A `HeaderMap` would keep the
     /// connection's whole read buffer alive for as long as a call or a stream lasts.
-    head: String,
+    pub(crate) head: String,
     /// What the client declared for the extensions that this server has.
     pub(crate) client_extensions: Option<Arc<Meta>>,
 }
@@ -122,6 +122,17 @@ impl Caller {
     /// The settings that the client declared for an extension that this server has.
     pub fn client_extension(&self, id: &str) -> Option<&Value> {
         self.client_extensions.as_ref()?.get(id)
+    }
+
+    /// A copy without the headers and the query, which may be large.
+    pub(crate) fn without_request(&self) -> Self {
+        Self {
+            principal: self.principal.clone(),
+            extensions: self.extensions.clone(),
+            head: String::new(),
+            client_extensions: self.client_extensions.clone(),
+            ..*self
+        }
     }
 
     pub(crate) fn owner(&self) -> Owner {

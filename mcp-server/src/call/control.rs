@@ -28,7 +28,12 @@ use crate::{
         lock,
         signal::Signal,
     },
-    server::{Server, access::Gate, request::VALUE_BYTES},
+    cluster::message::{Receipt, Sender},
+    server::{
+        Server,
+        access::{Access, Gate},
+        request::VALUE_BYTES,
+    },
     transport::most_values,
 };
 
@@ -71,7 +76,16 @@ impl Ctx {
     /// The checks that a later request must pass to reach this call, if there are any.
     pub(crate) fn gate(&self) -> Option<Gate> {
         let target = self.target()?;
-        Gate::new(self.server(), target.kind(), self.name(), &target.policy().guards)
+        Gate::new(self.access(), target.kind(), self.name(), &target.policy().guards)
+    }
+
+    /// Admits a message for this call that came to another replica.
+    pub(crate) fn admit_remote(&self, sender: &Sender, method: &str) -> Result<(), Receipt> {
+        self.gate().map_or(Ok(()), |gate| gate.admit_remote(sender, method))
+    }
+
+    pub(crate) fn access(&self) -> Access<'_> {
+        Access { server: self.server(), caller: self.caller(), method: self.method() }
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {

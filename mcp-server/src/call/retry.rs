@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use mcp_types::{
-    Revision,
     json::Node,
     jsonrpc::{Error, Id},
     model::ClientCapabilities,
@@ -19,7 +18,6 @@ use super::{
     request_state::{Given, RequestState, binding},
 };
 use crate::{
-    account::Holder,
     base::{
         excerpt,
         ids::{ReplicaId, SessionKey, WaitingId},
@@ -27,14 +25,11 @@ use crate::{
         seal::SealError,
     },
     cluster::{
-        message::{Frame, Receipt, RemoteRequest},
+        message::{Frame, Receipt, RemoteRequest, Sender},
         relay::{LinkEnd, NotSent, Relay},
     },
     define::handler::Handler,
-    server::{
-        Server, access::missing_scopes, follow_up, live::Live, request::RequestScope,
-        trace::record_error,
-    },
+    server::{access::missing_scopes, live::Live, request::RequestScope, trace::record_error},
     transport::{Event, Handled, Reply},
 };
 
@@ -48,8 +43,6 @@ pub(crate) struct Retry {
     pub id: Id,
     pub round: Round,
     pub answers: Answers,
-    /// Those of its token.
-    pub scopes: Vec<String>,
 }
 
 /// How a request goes on.
@@ -99,7 +92,6 @@ pub(super) fn continuation(
                 id: scope.id.clone(),
                 round,
                 answers,
-                scopes: scope.peer.caller.scopes().to_vec(),
             }))
         }
         // The handler was replaced by one with effects, which must not start on old answers.
@@ -157,7 +149,7 @@ pub(super) fn resume_anywhere(
 ) -> Handled {
     let (server, revision) = (scope.server, scope.negotiated.revision);
     if retry.replica != server.live().replica {
-        return resume_elsewhere(server, revision, scope.holder(), retry, holdings);
+        return resume_elsewhere(scope, retry, holdings);
     }
     let id = retry.id.clone();
     let live = server.live();
@@ -174,11 +166,13 @@ pub(super) fn resume_anywhere(
 }
 
 /// Goes on with a call that waits here, for a retry that came to another replica.
-pub(crate) fn resume_for_peer(live: &Live, retry: Retry) -> Result<Handled, Receipt> {
+pub(crate) fn resume_for_peer(
+    live: &Live,
+    retry: Retry,
+    sender: &Sender,
+) -> Result<Handled, Receipt> {
     let ctx = live.waiting.ctx(retry.handle).ok_or(Receipt::NotHere)?;
-    if let Some(refusal) = follow_up::lacking_scopes(&ctx, &retry.scopes) {
-        return Err(refusal);
-    }
+    ctx.admit_remote(sender, ctx.method())?;
     resume(live, retry, Holdings::default(), None, Span::none()).ok_or(Receipt::NotHere)
 }
 
@@ -197,20 +191,14 @@ fn resume(
 }
 
 /// Has another replica go on with its call, and passes on what it sends.
-fn resume_elsewhere(
-    server: &Server,
-    revision: Revision,
-    holder: Holder,
-    retry: Retry,
-    holdings: Holdings,
-) -> Handled {
-    let bus = Arc::clone(server.bus());
-    let id = retry.id.clone();
+fn resume_elsewhere(scope: &RequestScope<'_>, retry: Retry, holdings: Holdings) -> Handled {
+    let bus = Arc::clone(scope.server.bus());
+    let (revision, holder) = (scope.negotiated.revision, scope.holder());
+    let (id, replica) = (retry.id.clone(), retry.replica);
+    let request = RemoteRequest::Retry(retry, Sender::from(&scope.peer.caller));
     let fail = move |error: Error| Event::Reply(Reply::error(Some(revision), Some(&id), &error));
     let events = async move {
-        let relay = match Relay::open(&bus, holder, retry.replica, RemoteRequest::Retry(retry))
-            .await
-        {
+        let relay = match Relay::open(&bus, holder, replica, request).await {
             Ok(relay) => relay,
             Err(NotSent::Left | NotSent::Lapsed) => return stream::iter([fail(gone())]).boxed(),
             Err(NotSent::Refused(error)) => return stream::iter([fail(error)]).boxed(),

@@ -1,6 +1,6 @@
 //! What replicas tell each other, as JSON. These have version 2, and are not kept for long.
 
-use std::time::SystemTime;
+use std::{fmt, net::IpAddr, time::SystemTime};
 
 use mcp_types::{jsonrpc::Id, model::ListKind};
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     base::{
+        caller::Caller,
         ids::{Owner, SessionKey, StreamId},
         principal::Principal,
     },
@@ -46,7 +47,7 @@ pub(crate) enum Broadcast {
 }
 
 /// What a verified token says.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Token {
     issuer: String,
     subject: String,
@@ -78,21 +79,59 @@ impl From<Token> for Principal {
     }
 }
 
-/// A client's cancellation, with the scopes of its token.
+/// Who sent a message to another replica than the one that has its call.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Sender {
+    token: Option<Token>,
+    address: Option<IpAddr>,
+    head: String,
+}
+
+impl From<&Caller> for Sender {
+    fn from(caller: &Caller) -> Self {
+        Self {
+            token: caller.principal.as_ref().map(Token::from),
+            address: caller.address,
+            head: caller.head.clone(),
+        }
+    }
+}
+
+impl Sender {
+    /// The sender as filters see it. What middleware attached cannot travel, so that is taken from
+    /// the caller who began the call.
+    pub fn as_caller(&self, original: &Caller) -> Caller {
+        Caller {
+            principal: self.token.clone().map(Principal::from),
+            address: self.address,
+            head: self.head.clone(),
+            ..original.clone()
+        }
+    }
+}
+
+/// Leaves out the token and the headers.
+impl fmt::Debug for Sender {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Sender").finish_non_exhaustive()
+    }
+}
+
+/// A client's cancellation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cancel {
     pub session: SessionKey,
     pub id: Id,
-    pub scopes: Vec<String>,
+    pub sender: Sender,
 }
 
-/// A client's answer to a question, with the scopes of its token.
+/// A client's answer to a question.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ClientAnswer {
     pub session: SessionKey,
     pub id: Id,
     pub answer: Answer,
-    pub scopes: Vec<String>,
+    pub sender: Sender,
 }
 
 /// What a relay is opened with. None of these has its effect twice if it comes twice.
@@ -100,13 +139,13 @@ pub(crate) struct ClientAnswer {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum RemoteRequest {
     /// Go on with a waiting call, and send its messages and its reply.
-    Retry(Retry),
-    /// Send a stream from after this event, for a token with these scopes.
+    Retry(Retry, Sender),
+    /// Send a stream from after this event.
     Resume {
         session: SessionKey,
         stream: StreamId,
         after: u64,
-        scopes: Vec<String>,
+        sender: Sender,
     },
     /// Tell the session of an HTTP+SSE stream, and write what follows to that stream.
     Attach {
@@ -126,6 +165,8 @@ pub(crate) enum Receipt {
     Taken,
     /// That replica does not have what it was for.
     NotHere,
+    /// It is for a call that a filter hides from its sender.
+    Hidden,
     /// It is for a call that needs these scopes.
     MissingScopes(Vec<String>),
 }

@@ -4,7 +4,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::time::sleep;
 
 use super::{
-    message::{Frame, Receipt, RemoteRequest},
+    message::{Frame, RemoteRequest, Sender},
     relay::{LinkEnd, Relay},
 };
 use crate::{
@@ -20,12 +20,12 @@ pub(super) async fn serve(relay: Relay) {
     let Ok((Frame::Request(request), _)) = relay.next().await else { return };
     let live = &relay.live;
     let receipt = match request {
-        RemoteRequest::Retry(retry) => match retry::resume_for_peer(live, retry) {
+        RemoteRequest::Retry(retry, sender) => match retry::resume_for_peer(live, retry, &sender) {
             Ok(handled) => return forward(&relay, handled.into_events(), |_| None).await,
             Err(receipt) => receipt,
         },
-        RemoteRequest::Resume { session, stream, after, scopes } => {
-            return resume(&relay, session, stream, after, &scopes).await;
+        RemoteRequest::Resume { session, stream, after, sender } => {
+            return resume(&relay, session, stream, after, &sender).await;
         }
         RemoteRequest::Attach { owner, stream } => {
             return transport::write_for_peer(&relay, owner, stream).await;
@@ -70,17 +70,13 @@ pub(crate) async fn forward(
     }
 }
 
-async fn resume(
-    relay: &Relay,
-    session: SessionKey,
-    stream: StreamId,
-    after: u64,
-    scopes: &[String],
-) {
+async fn resume(relay: &Relay, session: SessionKey, stream: StreamId, after: u64, sender: &Sender) {
     let streams = &relay.live.streams;
     let Some(buffer) = streams.resumable(session, stream) else { return };
-    if let Some(gate) = buffer.gate.as_ref().filter(|gate| !gate.is_open_to(scopes)) {
-        return relay.send(&Frame::Receipt(Receipt::MissingScopes(gate.scopes().to_vec())));
+    if let Some(gate) = &buffer.gate
+        && let Err(refusal) = gate.admit_remote(sender, "resume")
+    {
+        return relay.send(&Frame::Receipt(refusal));
     }
     let Some(mut reader) = streams.resume(buffer, after, None, &mut None) else { return };
     relay.send(&Frame::Resumed { is_finished: reader.buffer.is_exhausted() });

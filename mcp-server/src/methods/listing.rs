@@ -21,10 +21,7 @@ use crate::{
         outcome::{Outcome, Payload},
         resource::MountedResource,
     },
-    server::{
-        access::Access,
-        request::{CallSetup, RequestScope},
-    },
+    server::request::{CallSetup, RequestScope},
     transport::Handled,
 };
 
@@ -98,7 +95,7 @@ async fn gather(
 
 /// An entry is listed only if a read of it would pass the filters.
 fn is_visible(ctx: &Ctx, resource: &MountedResource, info: &ResourceInfo) -> bool {
-    let access = Access { server: ctx.server(), caller: ctx.caller(), method: ctx.method() };
+    let access = ctx.access();
     let contents = ctx.server().contents();
     let has_filters = contents.lists_vary() || ctx.server().config().guards.has_filters();
     !has_filters

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::Server;
 use crate::{
     base::{caller::Caller, error::code::FORBIDDEN, excerpt},
+    cluster::message::{Receipt, Sender},
     define::guards::Guards,
 };
 
@@ -113,18 +114,27 @@ pub(crate) fn or_deny(check: impl FnOnce() -> bool) -> bool {
 pub(crate) struct Gate {
     /// The clone that admitted the call. A later request may come through one with fewer filters.
     server: Server,
+    /// Who began the call.
+    caller: Arc<Caller>,
     subject: Option<(ListKind, Arc<str>)>,
     guards: Arc<Guards>,
 }
 
 impl Gate {
     /// There is none for a call that anyone could have made.
-    pub fn new(server: &Server, kind: ListKind, name: &str, guards: &Arc<Guards>) -> Option<Self> {
+    pub fn new(
+        access: Access<'_>,
+        kind: ListKind,
+        name: &str,
+        guards: &Arc<Guards>,
+    ) -> Option<Self> {
+        let Access { server, caller, .. } = access;
         let is_open = !server.config().guards.has_filters()
             && !guards.has_filters()
             && guards.scopes.is_empty();
         (!is_open).then(|| Self {
             server: server.clone(),
+            caller: Arc::new(caller.without_request()),
             subject: Some((kind, name.into())),
             guards: Arc::clone(guards),
         })
@@ -132,13 +142,20 @@ impl Gate {
 
     /// For a request that may run several things: it takes a token that is as good as its own.
     pub fn like(server: &Server, caller: &Caller) -> Option<Self> {
+        if caller.scopes().is_empty() {
+            return None;
+        }
         let mut guards = Guards::default();
         guards.add_scopes(caller.scopes());
-        let gate = Self { server: server.clone(), subject: None, guards: Arc::new(guards) };
-        (!gate.scopes().is_empty()).then_some(gate)
+        Some(Self {
+            server: server.clone(),
+            caller: Arc::new(caller.without_request()),
+            subject: None,
+            guards: Arc::new(guards),
+        })
     }
 
-    pub fn scopes(&self) -> &[String] {
+    fn scopes(&self) -> &[String] {
         &self.guards.scopes
     }
 
@@ -151,9 +168,16 @@ impl Gate {
         }
     }
 
-    /// The check for a request that came to another replica, of which only the scopes are known.
-    pub fn is_open_to(&self, scopes: &[String]) -> bool {
-        self.scopes().iter().all(|needed| scopes.contains(needed))
+    /// Admits a message that came to another replica.
+    pub fn admit_remote(&self, sender: &Sender, method: &str) -> Result<(), Receipt> {
+        let caller = sender.as_caller(&self.caller);
+        let access = Access { server: &self.server, caller: &caller, method };
+        // An observer that panics must not end the task that hears the other replicas.
+        match catch_unwind(AssertUnwindSafe(|| self.lets_through(access))) {
+            Ok(Ok(true)) => Ok(()),
+            Ok(Err(_)) => Err(Receipt::MissingScopes(self.scopes().to_vec())),
+            Ok(Ok(false)) | Err(_) => Err(Receipt::Hidden),
+        }
     }
 
     pub fn admit(&self, access: Access<'_>, unknown: impl Fn() -> Error) -> Result<(), Error> {

@@ -12,14 +12,18 @@ use mcp_types::{
     jsonrpc::{Error, Id, Request},
 };
 
-use super::{Server, access::Access, live::Live};
+use super::{
+    Server,
+    access::{Access, missing_scopes},
+    live::Live,
+};
 use crate::{
     account::Holder,
     base::{Table, excerpt, ids::SessionKey},
     call::{Ctx, running::RunningCalls},
     cluster::{
         bus::out_of_touch,
-        message::{Broadcast, Cancel, ClientAnswer, Receipt, RemoteRequest},
+        message::{Broadcast, Cancel, ClientAnswer, Receipt, RemoteRequest, Sender},
         relay::{NotSent, Relay},
     },
     transport::{Event, Handled, Peer, Reply, Session, Status, is_short_id},
@@ -78,9 +82,9 @@ pub(super) fn cancel(
     let Some((id, session)) = id.zip(peer.key()) else { return Ok(Handled::Nothing) };
     let calls = server.live().running.with_id(session, &id);
     if calls.is_empty() && may_span_replicas(server, peer) {
-        let cancel = Cancel { session, id, scopes: peer.caller.scopes().to_vec() };
+        let cancel = Cancel { session, id, sender: Sender::from(&peer.caller) };
         let receipt = cancel_elsewhere(server.clone(), peer.holder(), cancel);
-        return Ok(once_delivered(server, peer, "notifications/cancelled", receipt));
+        return Ok(once_delivered(peer, receipt));
     }
     let access = Access { server, caller: &peer.caller, method: &request.method };
     for ctx in calls {
@@ -132,8 +136,8 @@ pub(super) fn answer(
         Err(error) => Err(excerpt(&error.message)),
     };
     if replica != server.live().replica && may_span_replicas(server, peer) {
-        let scopes = peer.caller.scopes().to_vec();
-        let request = RemoteRequest::Answer(ClientAnswer { session, id, answer: answer(), scopes });
+        let sender = Sender::from(&peer.caller);
+        let request = RemoteRequest::Answer(ClientAnswer { session, id, answer: answer(), sender });
         let (bus, holder) = (server.bus().clone(), peer.holder());
         let receipt = async move {
             match Relay::ask(&bus, holder, replica, request).await {
@@ -143,7 +147,7 @@ pub(super) fn answer(
                 Err(NotSent::Refused(error)) => Err(error),
             }
         };
-        return Ok(once_delivered(server, peer, "tools/call", receipt));
+        return Ok(once_delivered(peer, receipt));
     }
     if let Some(ctx) = server.live().running.asking(session, &id)
         && may_reach(&ctx, Access { server, caller: &peer.caller, method: ctx.method() })?
@@ -155,21 +159,14 @@ pub(super) fn answer(
 
 /// Ends without an event once another replica has a message, or else with the reason why not.
 fn once_delivered(
-    server: &Server,
     peer: &Peer<'_>,
-    method: &'static str,
     receipt: impl Future<Output = Result<Receipt, Error>> + Send + 'static,
 ) -> Handled {
-    let server = server.clone();
-    let caller = peer.caller.clone();
     let revision = peer.session.map(Session::revision);
     let outcome = async move {
         let error = match receipt.await {
-            Ok(Receipt::Taken | Receipt::NotHere) => return None,
-            Ok(Receipt::MissingScopes(scopes)) => {
-                let access = Access { server: &server, caller: &caller, method };
-                access.require_scopes(&scopes, "").err()?
-            }
+            Ok(Receipt::Taken | Receipt::NotHere | Receipt::Hidden) => return None,
+            Ok(Receipt::MissingScopes(scopes)) => missing_scopes(&scopes),
             Err(error) => error,
         };
         Some(Event::Reply(refusal(revision, &error)))
@@ -186,16 +183,10 @@ fn refusal(revision: Option<Revision>, error: &Error) -> Reply {
     reply
 }
 
-/// The scopes of a call, if a token with these lacks any.
-pub(crate) fn lacking_scopes(ctx: &Ctx, scopes: &[String]) -> Option<Receipt> {
-    let gate = ctx.gate().filter(|gate| !gate.is_open_to(scopes))?;
-    Some(Receipt::MissingScopes(gate.scopes().to_vec()))
-}
-
 pub(crate) fn cancel_for_peer(live: &Live, cancel: &Cancel) -> Receipt {
     let mut receipt = Receipt::NotHere;
     for ctx in live.running.with_id(cancel.session, &cancel.id) {
-        if let Some(refusal) = lacking_scopes(&ctx, &cancel.scopes) {
+        if let Err(refusal) = ctx.admit_remote(&cancel.sender, "notifications/cancelled") {
             return refusal;
         }
         ctx.cancel();
@@ -208,7 +199,7 @@ pub(crate) fn answer_for_peer(live: &Live, answer: ClientAnswer) -> Receipt {
     let Some(ctx) = live.running.asking(answer.session, &answer.id) else {
         return Receipt::NotHere;
     };
-    if let Some(refusal) = lacking_scopes(&ctx, &answer.scopes) {
+    if let Err(refusal) = ctx.admit_remote(&answer.sender, ctx.method()) {
         return refusal;
     }
     ctx.answer_request(&answer.id, answer.answer);

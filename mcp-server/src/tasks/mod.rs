@@ -43,7 +43,7 @@ pub(crate) async fn find_for(ctx: &Ctx, id: &str) -> Result<TaskRecord, Error> {
     let key = TaskKey::new(ctx.caller().owner(), id);
     let record = lookup::find(server.live(), server.bus(), ctx.info().holder, &key).await?;
     let record = record.ok_or_else(no_such_task)?;
-    admit(Access { server, caller: ctx.caller(), method: ctx.method() }, &record)?;
+    admit(ctx.access(), &record)?;
     Ok(record)
 }
 

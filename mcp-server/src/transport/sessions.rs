@@ -13,7 +13,7 @@ use crate::{
     base::caller::Caller,
     cluster::{
         bus::out_of_touch,
-        message::{Broadcast, Frame, Receipt, RemoteRequest},
+        message::{Broadcast, Frame, Receipt, RemoteRequest, Sender},
         relay::{LinkEnd, NotSent, Relay},
     },
     server::{
@@ -161,7 +161,7 @@ impl<'a> Sessions<'a> {
             session: session.key(caller),
             stream: last.stream,
             after: last.number,
-            scopes: caller.scopes().to_vec(),
+            sender: Sender::from(caller),
         };
         let holder = Holder::of(caller, Some(session.nonce));
         let relay = match Relay::open(self.server.bus(), holder, last.replica, request).await {

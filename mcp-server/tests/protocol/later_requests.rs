@@ -216,6 +216,63 @@ async fn a_weaker_token_can_neither_answer_nor_cancel_nor_resume_a_call() {
     assert_eq!(text(&reply), "true");
 }
 
+/// A caller who began as `ada` of the tenant `acme`, and differs from that as `change` says.
+fn later(change: &str) -> Caller {
+    let is_staff = change != "claim";
+    let claims = json!({ "staff": is_staff }).as_object().unwrap().clone();
+    let tenant = if change == "header" { "other" } else { "acme" };
+    let headers = [("x-tenant".parse().unwrap(), tenant.parse().unwrap())].into_iter().collect();
+    with(token(&[]).with_claims(claims)).with_request(&headers, None)
+}
+
+fn for_staff_of_acme(server: Server) -> Server {
+    server.mount(asker(&Counter::default())).filter(|caller, _, _| {
+        let is_staff = caller.principal.as_ref().is_some_and(|one| one.claims()["staff"] == true);
+        is_staff && caller.header("x-tenant") == Some("acme")
+    })
+}
+
+async fn deliver(server: &Server, session: &Session, caller: &Caller, message: Value) {
+    match post(server, session, caller, message) {
+        Handled::Nothing => {}
+        Handled::Events(mut events) => assert!(events.next().await.is_none()),
+        refused => panic!("{refused:?}"),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hidden_call_takes_no_answer_cancel_or_resume_through_any_replica() {
+    let store = MemoryStore::default();
+    let (home, other) = (for_staff_of_acme(replica(&store)), for_staff_of_acme(replica(&store)));
+    home.start().await.unwrap();
+    other.start().await.unwrap();
+    sleep(SECOND).await;
+    let allowed = later("");
+    let session = begin_session(&home, &allowed);
+    let call = request(1, "tools/call", json!({"name": "ask"}));
+    let Handled::Events(events) = post(&home, &session, &allowed, call) else { panic!("no call") };
+    let mut stream = Sessions::of(&home).detach(events, &session, &allowed);
+    let question = heard(&mut stream).unwrap().unwrap();
+    let answer = json!({"jsonrpc": "2.0", "id": question["id"], "result": yes()});
+    let cancel =
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+    let position = stream.start_id().unwrap().to_owned();
+
+    for server in [&home, &other] {
+        for hidden in [later("claim"), later("header")] {
+            deliver(server, &session, &hidden, answer.clone()).await;
+            deliver(server, &session, &hidden, cancel.clone()).await;
+            let resumed = Sessions::of(server).resume(&position, &session, &hidden).await.unwrap();
+            assert!(matches!(resumed, Resumed::Lost), "{resumed:?}");
+            sleep(SECOND).await;
+            assert_eq!(heard(&mut stream), None);
+        }
+    }
+    deliver(&other, &session, &allowed, answer).await;
+    let reply = serde_json::from_slice(&stream.next().await.unwrap().message).unwrap();
+    assert_eq!(text(&reply), "true");
+}
+
 #[tokio::test]
 async fn what_is_guarded_is_never_public_in_a_cache() {
     let resource = || {
