@@ -1,6 +1,6 @@
 //! Finds the resource that a URI names, in any spelling, and judges who may have it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use mcp_types::{json::Node, jsonrpc::Error, model::ListKind};
 
@@ -21,6 +21,7 @@ pub(crate) struct Found {
     pub resource: Arc<MountedResource>,
     /// The normal form of that URI, which fits the resource's template if it has one.
     normal: String,
+    meant_variables: OnceLock<Node<'static>>,
 }
 
 /// The resource that a URI names, unless that is a way around the guards of another.
@@ -36,7 +37,7 @@ fn first_that_fits(contents: &Contents, uri: &str) -> Option<Found> {
     if !contents.resources.is_empty() {
         let key = uri::key(uri);
         if let Some(resource) = contents.resources.get(key.as_str()) {
-            return Some(Found { resource: Arc::clone(resource), normal: key });
+            return Some(Found::new(resource, key));
         }
     }
     let as_sent = uri::normalize(uri, HostCase::Kept)?;
@@ -51,7 +52,7 @@ fn first_that_fits(contents: &Contents, uri: &str) -> Option<Found> {
         let Some(template) = &resource.template else { continue };
         if let Some(normal) = spellings.iter().flatten().find(|one| template.capture(one).is_some())
         {
-            return Some(Found { resource: Arc::clone(resource), normal: normal.clone() });
+            return Some(Found::new(resource, normal.clone()));
         }
     }
     None
@@ -63,6 +64,10 @@ pub(crate) fn find_in(mounted: &Contents, sourced: Option<&Contents>, uri: &str)
 }
 
 impl Found {
+    fn new(resource: &Arc<MountedResource>, normal: String) -> Self {
+        Self { resource: Arc::clone(resource), normal, meant_variables: OnceLock::new() }
+    }
+
     /// The variables of its template, as text.
     pub fn variables(&self) -> Node<'_> {
         let template = self.resource.template.as_ref();
@@ -89,7 +94,7 @@ impl Found {
         if contents.resources.is_empty() && contents.templates.values().all(is_itself) {
             return false;
         }
-        let meant = template.encoded_uri(&self.meant_variables(access));
+        let meant = template.encoded_uri(self.meant_variables(access));
         let as_sent = &self.normal[..self.normal.len() - template.query_of(&self.normal).len()];
         meant != as_sent && self.lacks_guards_of(contents, &meant)
     }
@@ -101,19 +106,21 @@ impl Found {
     }
 
     /// The variables as the handler will read them: `note://1.0` reads `note://1`.
-    fn meant_variables(&self, access: Access<'_>) -> Node<'_> {
-        let mut variables = self.variables();
-        let options = access.server.check_options(self.normal.len());
-        // What does not fit never reaches the handler.
-        drop(self.resource.handler.signature.check(&mut variables, options));
-        variables
+    fn meant_variables(&self, access: Access<'_>) -> &Node<'static> {
+        self.meant_variables.get_or_init(|| {
+            let mut variables = self.variables();
+            let options = access.server.check_options(self.normal.len());
+            // What does not fit never reaches the handler.
+            drop(self.resource.handler.signature.check(&mut variables, options));
+            variables.into_owned()
+        })
     }
 
     /// The one spelling of the URI that handlers and hooks are shown.
     pub fn canonical_uri(&self, access: Access<'_>) -> String {
         let Some(template) = &self.resource.template else { return self.resource.info.uri.clone() };
         let query = template.query_of(&self.normal);
-        template.encoded_uri(&self.meant_variables(access)) + query
+        template.encoded_uri(self.meant_variables(access)) + query
     }
 
     /// Whether the filters allow every name that it goes by, so that no spelling gets around one.
@@ -126,9 +133,9 @@ impl Found {
         if let Some(template) = &self.resource.template {
             let variables = self.meant_variables(access);
             names.push(self.canonical_uri(access));
-            names.push(template.encoded_uri(&variables));
-            names.push(template.decoded_uri(&variables));
-            names.push(template.uri_as_path(&variables));
+            names.push(template.encoded_uri(variables));
+            names.push(template.decoded_uri(variables));
+            names.push(template.uri_as_path(variables));
             names.dedup();
         }
         names.iter().all(|name| access.sees(guards, ListKind::Resources, name))

@@ -129,12 +129,7 @@ impl<'a> RequestScope<'a> {
     /// Takes one call from the caller's rate, a place among the concurrent calls, and room for what
     /// the call will keep.
     pub fn admit(&mut self) -> Result<Holdings, Error> {
-        let rate = self.server.current_limits().rate.filter(|_| self.sourced.is_none());
-        if let Some(rate) = rate
-            && !self.server.live().rates.allow(&self.peer.caller, rate)
-        {
-            return Err(reached("rate", rate));
-        }
+        self.take_from_rate()?;
         let mut holdings = self.admit_bytes()?;
         let calls = self.server.budget(Part::Calls);
         holdings.owes_slot = calls.used() + MOST_INLINE_CALLS < calls.total() / 2;
@@ -142,6 +137,17 @@ impl<'a> RequestScope<'a> {
             holdings.slot = Some(calls.take(self.holder(), 1)?);
         }
         Ok(holdings)
+    }
+
+    /// Takes one call from the caller's rate. A request whose sources have been asked has paid.
+    pub(super) fn take_from_rate(&self) -> Result<(), Error> {
+        let rate = self.server.current_limits().rate.filter(|_| self.sourced.is_none());
+        match rate {
+            Some(rate) if !self.server.live().rates.allow(&self.peer.caller, rate) => {
+                Err(reached("rate", rate))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Takes room for the request's message, its decoded form and its headers.

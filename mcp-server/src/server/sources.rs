@@ -27,7 +27,7 @@ use super::{
     search::Search,
 };
 use crate::{
-    base::{limits::reached, lock},
+    base::lock,
     define::{
         outcome::{Outcome, Payload},
         source::Lookup,
@@ -59,12 +59,7 @@ impl RequestScope<'_> {
         if kind != ListKind::Resources
             && let Some(offered) = self.known_offer(kind, name)
         {
-            // A request whose sources have been asked has paid for its rate.
-            if let Some(rate) = self.server.current_limits().rate
-                && !self.server.live().rates.allow(&self.peer.caller, rate)
-            {
-                return Err(reached("rate", rate));
-            }
+            self.take_from_rate()?;
             self.sourced = Some(offered);
             return Ok(serve_scope(self));
         }
