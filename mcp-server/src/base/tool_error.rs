@@ -66,6 +66,9 @@ impl ToolError {
         if let Some(error) = error.downcast_ref() {
             return Self::protocol(error);
         }
+        if let Some(error) = error.downcast_ref::<Box<RpcError>>() {
+            return Self::protocol(error);
+        }
         if error.is::<QuestionError>() || error.is::<SealError>() {
             return Self::new(error);
         }
@@ -89,6 +92,9 @@ impl ToolError {
             return Some(error.clone());
         }
         if let Some(error) = error.downcast_ref::<RpcError>() {
+            return Some(Self::protocol(error));
+        }
+        if let Some(error) = error.downcast_ref::<Box<RpcError>>() {
             return Some(Self::protocol(error));
         }
         if let Some(error) = error.downcast_ref::<anyhow::Error>() {

@@ -110,6 +110,7 @@ macro_rules! known_errors {
 known_errors!(
     ToolError,
     RpcError,
+    Box<RpcError>,
     anyhow::Error,
     Box<dyn std::error::Error>,
     Box<dyn std::error::Error + Send>,

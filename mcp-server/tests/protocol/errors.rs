@@ -121,12 +121,22 @@ fn converted() -> Result<(), ToolError> {
     Err(gone())?
 }
 
+#[tool]
+async fn boxed() -> Result<(), Box<RpcError>> {
+    Err(Box::new(gone()))
+}
+
+#[tool]
+async fn unboxed() -> Result<(), ToolError> {
+    Ok(boxed().await?)
+}
+
 #[tokio::test]
 async fn a_protocol_error_is_sent_as_it_is() {
     let failing = async || Err::<String, _>(gone());
     let resource = Resource::with_args("r", "app://r", (), move |(), _| failing());
     let server = server()
-        .mount(tools![direct, converted])
+        .mount(tools![direct, converted, boxed, unboxed])
         .mount(simple("built", move |_| failing()))
         .mount(Prompt::with_args("p", (), move |(), _| failing()))
         .mount(resource.list(|_, _| async { Err::<Vec<ResourceInfo>, _>(gone()) }));
@@ -134,6 +144,8 @@ async fn a_protocol_error_is_sent_as_it_is() {
     for (method, params) in [
         ("tools/call", json!({"name": "direct"})),
         ("tools/call", json!({"name": "converted"})),
+        ("tools/call", json!({"name": "boxed"})),
+        ("tools/call", json!({"name": "unboxed"})),
         ("tools/call", json!({"name": "built"})),
         ("prompts/get", json!({"name": "p"})),
         ("resources/read", json!({"uri": "app://r"})),
