@@ -27,12 +27,19 @@ const LONGEST_STREAK_BYTES: usize = 64 * 1024;
 
 /// Serves the process that started this one, until it closes standard input.
 ///
-/// On Unix the protocol takes both streams for itself: from here on, what anything else prints
+/// The protocol takes both streams for itself: from here on, what anything else prints
 /// goes to standard error, and what it reads is empty. That holds for child processes too.
 #[cfg(feature = "stdio")]
 pub async fn serve(server: Server) -> io::Result<()> {
+    use tracing::Instrument;
+
     let (input, output) = streams::claim()?;
-    serve_streams(server, Caller::new(crate::Transport::Stdio), input, output).await
+    let serving = serve_streams(server, Caller::new(crate::Transport::Stdio), input, output);
+    // A worker learns of input itself, while `main`'s thread would have to be woken by one. The set
+    // ends the task if this future is dropped.
+    let mut task = tokio::task::JoinSet::new();
+    task.spawn(serving.in_current_span());
+    task.join_next().await.expect("it was just spawned")?
 }
 
 /// Serves one client over a reader and a writer, until the reader ends and every call is answered.

@@ -45,7 +45,22 @@ pub(super) fn claim() -> io::Result<Streams> {
     Ok((input, output))
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
+pub(super) fn claim() -> io::Result<Streams> {
+    use filedescriptor::{FileDescriptor, StdioDescriptor};
+
+    // Each redirection returns the handle that it has replaced.
+    let open = |replaced: filedescriptor::Result<FileDescriptor>| {
+        let file = replaced.and_then(|handle| handle.as_file()).map_err(io::Error::other)?;
+        io::Result::Ok(Box::pin(tokio::fs::File::from_std(file)))
+    };
+    let nothing = std::fs::File::open("NUL")?;
+    let input = open(FileDescriptor::redirect_stdio(&nothing, StdioDescriptor::Stdin))?;
+    let output = open(FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stdout))?;
+    Ok((input, output))
+}
+
+#[cfg(not(any(unix, windows)))]
 pub(super) fn claim() -> io::Result<Streams> {
     Ok((Box::pin(tokio::io::stdin()), Box::pin(tokio::io::stdout())))
 }
