@@ -1,5 +1,12 @@
 //! The flat dialect of elicitation forms.
 
+use std::{
+    any::TypeId,
+    collections::BTreeMap,
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -11,6 +18,10 @@ use crate::{
 };
 
 const FORMATS: [&str; 4] = ["date", "date-time", "email", "uri"];
+
+/// The last form of each type, with the schema that it was made from. Making one takes longer than
+/// all the rest of a question.
+type Remembered = RwLock<BTreeMap<TypeId, (Value, Arc<Form>)>>;
 
 /// A form to put to the user, and the reading of its answer.
 #[derive(Debug)]
@@ -24,23 +35,39 @@ pub struct Form {
 
 impl Form {
     /// The form whose fields are those of `T`, and the parameter that takes its answer.
-    pub fn derive<T: Argument>() -> Result<(Self, Arg<T>), SchemaError> {
+    pub fn derive<T: Argument>() -> Result<(Arc<Self>, Arg<T>), SchemaError> {
+        static DERIVED: Remembered = RwLock::new(BTreeMap::new());
+        // A hand-written `JsonSchema` may give other choices each time, so it is always asked.
+        let mut generator = SchemaSettings::draft2020_12().for_deserialize().into_generator();
+        let root = T::json_schema(&mut generator).to_value();
+        let source = Value::Array(vec![root, generator.take_definitions(false).into()]);
+        let arg = Arg::<T>::flattened();
+        let form = recall::<T>(&DERIVED, source, |_| Self::of_type(&arg))?;
+        Ok((form, arg))
+    }
+
+    fn of_type<T: Argument>(arg: &Arg<T>) -> Result<Self, SchemaError> {
         let exact = Profile::Exact.input_schema::<T>();
         if normalize(&exact)["type"] != "object" {
             return Err(SchemaError::new("a form is a struct with named fields"));
         }
-        let arg = Arg::<T>::flattened();
         let signature = Signature::derive(arg.params())?;
         let schema = rewrite(&normalize(&signature.advertised(None))).map_err(SchemaError)?;
-        Ok((Self { schema, signature }, arg))
+        Ok(Self { schema, signature })
     }
 
     /// A hand-written form, and the parameter that takes its answer.
     pub fn written<T: DeserializeOwned + 'static>(
         schema: Value,
-    ) -> Result<(Self, Arg<T>), SchemaError> {
+    ) -> Result<(Arc<Self>, Arg<T>), SchemaError> {
+        static WRITTEN: Remembered = RwLock::new(BTreeMap::new());
         let arg = Arg::<T>::all_arguments();
-        let mut signature = Signature::written(schema, arg.params())?;
+        let form = recall::<T>(&WRITTEN, schema, |schema| Self::of_schema(schema, &arg))?;
+        Ok((form, arg))
+    }
+
+    fn of_schema<T: 'static>(schema: &Value, arg: &Arg<T>) -> Result<Self, SchemaError> {
+        let mut signature = Signature::written(schema.clone(), arg.params())?;
         signature.set_blanks(Blanks::Absent);
         let mut schema = signature.advertised(None);
         if schema.get("properties").is_none() {
@@ -55,7 +82,41 @@ impl Form {
                 field.retain(|keyword, value| keyword != "format" || is_form_format(value));
             }
         }
-        Ok((Self { schema, signature }, arg))
+        Ok(Self { schema, signature })
+    }
+}
+
+/// The form that was last made for `T`, if that was from the same source, or else a new one.
+fn recall<T: 'static>(
+    remembered: &Remembered,
+    source: Value,
+    make: impl FnOnce(&Value) -> Result<Form, SchemaError>,
+) -> Result<Arc<Form>, SchemaError> {
+    let forms = remembered.read().unwrap_or_else(PoisonError::into_inner);
+    if let Some((known, form)) = forms.get(&TypeId::of::<T>())
+        && is_same(known, &source)
+    {
+        return Ok(Arc::clone(form));
+    }
+    drop(forms);
+    let form = Arc::new(make(&source)?);
+    let mut forms = remembered.write().unwrap_or_else(PoisonError::into_inner);
+    forms.insert(TypeId::of::<T>(), (source, Arc::clone(&form)));
+    Ok(form)
+}
+
+/// Under `preserve_order` the order of keys is that of the fields, which `==` would ignore.
+fn is_same(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Object(one), Value::Object(other)) => {
+            one.keys().eq(other.keys())
+                && one.values().zip(other.values()).all(|(one, other)| is_same(one, other))
+        }
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len()
+                && one.iter().zip(other).all(|(one, other)| is_same(one, other))
+        }
+        _ => one == other,
     }
 }
 

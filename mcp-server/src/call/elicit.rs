@@ -39,7 +39,7 @@ impl Ctx {
         text: impl Into<String>,
     ) -> Result<T, QuestionError> {
         let (form, arg) = Form::derive::<T>().map_err(unusable_form)?;
-        self.fill_in(key, text.into(), form, &arg).await
+        self.fill_in(key, text.into(), &form, &arg).await
     }
 
     /// Has the user fill in a form with a hand-written schema, which must be flat too.
@@ -50,7 +50,7 @@ impl Ctx {
         schema: Value,
     ) -> Result<T, QuestionError> {
         let (form, arg) = Form::written::<T>(schema).map_err(unusable_form)?;
-        self.fill_in(key, text.into(), form, &arg).await
+        self.fill_in(key, text.into(), &form, &arg).await
     }
 
     /// Asks the user to open a page, for what must not pass through the client, such as a login.
@@ -79,11 +79,12 @@ impl Ctx {
         &self,
         key: &str,
         message: String,
-        form: Form,
+        form: &Form,
         arg: &Arg<T>,
     ) -> Result<T, QuestionError> {
         let Form { schema, signature, .. } = form;
-        let mut content = self.elicit(key, Question::Form { message, schema }).await?;
+        let question = Question::Form { message, schema: schema.clone() };
+        let mut content = self.elicit(key, question).await?;
         let options = CheckOptions {
             ignored_keys: &[],
             nesting: self.limits().nesting,

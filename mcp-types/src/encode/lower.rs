@@ -1,5 +1,7 @@
 //! What an older client gets in place of something that its revision cannot hold.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -135,11 +137,11 @@ pub fn can_ask(revision: Revision, question: &Question) -> bool {
 }
 
 /// The first forms had `enumNames` for titled choices, and defaults only on booleans.
-pub(super) fn form(revision: Revision, schema: &Value) -> Value {
-    let mut schema = schema.clone();
-    let Some(root) = schema.as_object_mut().filter(|_| revision < V2025_11_25) else {
-        return schema;
+pub(super) fn form(revision: Revision, schema: &Value) -> Cow<'_, Value> {
+    let Some(root) = schema.as_object().filter(|_| revision < V2025_11_25) else {
+        return Cow::Borrowed(schema);
     };
+    let mut root = root.clone();
     root.remove("$schema");
     let fields = root.get_mut("properties").and_then(Value::as_object_mut);
     for field in fields.into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut) {
@@ -152,5 +154,5 @@ pub(super) fn form(revision: Revision, schema: &Value) -> Value {
             field.remove("default");
         }
     }
-    schema
+    Cow::Owned(root.into())
 }
