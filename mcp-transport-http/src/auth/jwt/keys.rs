@@ -28,6 +28,8 @@ const RSA_ALGORITHMS: [(&str, &RsaParameters); 6] = [
     ("PS512", &signature::RSA_PSS_2048_8192_SHA512),
 ];
 
+const OTHER_ALGORITHMS: [&str; 4] = ["ES256", "ES384", "ES512", "EdDSA"];
+
 /// A key as it is published (RFC 7517).
 #[derive(Deserialize)]
 struct Jwk {
@@ -60,10 +62,7 @@ impl Jwk {
 
     /// This key for use with an algorithm, unless it is not made or not meant for that.
     fn public_key(&self, algorithm: &str) -> Option<ParsedPublicKey> {
-        // RFC 9864 gave this algorithm a second name.
-        let normal = |name| if name == "Ed25519" { "EdDSA" } else { name };
-        let algorithm = normal(algorithm);
-        if self.alg.as_deref().is_some_and(|only| normal(only) != algorithm) {
+        if self.alg.as_deref().is_some_and(|only| usual_name(only) != algorithm) {
             return None;
         }
         match &self.material {
@@ -91,6 +90,26 @@ impl Jwk {
     }
 }
 
+/// RFC 9864 gave one algorithm a second name.
+fn usual_name(algorithm: &str) -> &str {
+    if algorithm == "Ed25519" { "EdDSA" } else { algorithm }
+}
+
+/// A key that is ready for each algorithm that it takes. Readying an RSA key costs about as much
+/// as checking a signature with it.
+struct Key {
+    id: Option<String>,
+    by_algorithm: HashMap<&'static str, ParsedPublicKey>,
+}
+
+impl From<Jwk> for Key {
+    fn from(jwk: Jwk) -> Self {
+        let algorithms = RSA_ALGORITHMS.map(|(name, _)| name).into_iter().chain(OTHER_ALGORITHMS);
+        let by_algorithm = algorithms.filter_map(|name| Some((name, jwk.public_key(name)?)));
+        Self { by_algorithm: by_algorithm.collect(), id: jwk.kid }
+    }
+}
+
 fn decode(text: &str) -> Option<Vec<u8>> {
     URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok()
 }
@@ -109,7 +128,7 @@ fn coordinate(text: &str, width: usize) -> Option<Vec<u8>> {
 /// One version of an issuer's keys. What it verified is forgotten with it, so that a token does not
 /// outlive its key.
 pub(super) struct KeySet {
-    keys: Vec<Jwk>,
+    keys: Vec<Key>,
     remembered: RwLock<Remembered>,
 }
 
@@ -125,7 +144,7 @@ impl KeySet {
     pub fn parse(jwks: &Value) -> Result<Self, String> {
         let listed = jwks["keys"].as_array().ok_or("the JWKS has no array `keys`")?;
         let known = listed.iter().filter_map(|key| Jwk::deserialize(key).ok());
-        let keys = known.filter(Jwk::is_for_signatures).collect();
+        let keys = known.filter(Jwk::is_for_signatures).map(Key::from).collect();
         Ok(Self { keys, remembered: RwLock::default() })
     }
 
@@ -135,18 +154,18 @@ impl KeySet {
 
     /// Whether the token names a key, and that key is here.
     pub fn has_key_named_by(&self, token: &Token<'_>) -> bool {
-        token.header.key_id.is_some() && self.keys.iter().any(|key| key.kid == token.header.key_id)
+        token.header.key_id.is_some() && self.keys.iter().any(|key| key.id == token.header.key_id)
     }
 
     pub fn has_signed(&self, token: &Token<'_>) -> bool {
-        let may_be_meant = |key: &&Jwk| match (&token.header.key_id, &key.kid) {
+        let may_be_meant = |key: &&Key| match (&token.header.key_id, &key.id) {
             (Some(wanted), Some(own)) => wanted == own,
             _ => true,
         };
         self.keys
             .iter()
             .filter(may_be_meant)
-            .filter_map(|key| key.public_key(&token.header.algorithm))
+            .filter_map(|key| key.by_algorithm.get(usual_name(&token.header.algorithm)))
             .any(|key| key.verify_sig(token.signed.as_bytes(), &token.signature).is_ok())
     }
 
