@@ -18,6 +18,7 @@ pub mod encode;
 pub mod exact;
 #[cfg(feature = "_exact")]
 mod generated;
+mod heap;
 pub mod json;
 pub mod jsonrpc;
 pub mod model;

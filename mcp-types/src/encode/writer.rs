@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::{
     Revision,
     blob::BASE64,
+    heap,
     json::{JsonText, escape_line_ends, write_string},
     model::Extra,
 };
@@ -26,7 +27,7 @@ pub(super) struct Writer {
 impl Writer {
     #[inline]
     pub(super) fn new(revision: Revision) -> Self {
-        // Most messages fit, with the room that the string escaper asks for.
+        // Most messages fit.
         Self { out: Vec::with_capacity(512), scanned: 0, revision, is_lossless: false }
     }
 
@@ -38,6 +39,7 @@ impl Writer {
     #[inline]
     pub(super) fn finish(mut self) -> Vec<u8> {
         escape_line_ends(&mut self.out, self.scanned);
+        heap::note_message(self.out.len());
         self.out
     }
 

@@ -4,12 +4,13 @@
 //! `serde_json::Value`, a node keeps the digits of each number and any repeated key, which a
 //! server needs in order to refuse what it cannot read exactly.
 
+mod blocks;
 mod deserializer;
-mod finite;
 mod line_ends;
 mod node;
 mod parse;
 mod serializer;
+mod strict;
 mod string;
 mod text;
 

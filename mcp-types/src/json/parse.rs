@@ -5,11 +5,25 @@
 
 use std::{borrow::Cow, fmt};
 
-use wide::u8x16;
-
-use super::Node;
+use super::{
+    Node,
+    blocks::{self, BLOCK_BYTES, Gathered, Window},
+};
+use crate::heap;
 
 const USUAL_LENGTH: usize = 4;
+
+/// What a backslash and a letter stand for, or zero if that letter alone is no escape.
+static SHORT_ESCAPES: [u8; 256] = {
+    let (letters, meanings) = (b"\"\\/ntrbf", b"\"\\/\n\t\r\x08\x0c");
+    let mut table = [0; 256];
+    let mut at = 0;
+    while at < letters.len() {
+        table[letters[at] as usize] = meanings[at];
+        at += 1;
+    }
+    table
+};
 
 /// Why bytes are not a [`Node`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,6 +63,7 @@ impl<'a> Node<'a> {
         max_depth: usize,
         values_left: &mut usize,
     ) -> Result<Self, ParseError> {
+        heap::note_message(bytes.len());
         let text = simdutf8::basic::from_utf8(bytes)
             .map_err(|_| ParseError::Syntax("the bytes are not UTF-8".into()))?;
         // Windows tools put a byte order mark in front of UTF-8.
@@ -235,53 +250,73 @@ impl<'a> Reader<'a> {
     /// The text up to the next quote, backslash or control character.
     #[inline(always)]
     fn plain_text(&mut self) -> &'a str {
-        let (start, bytes) = (self.at, self.text.as_bytes());
-        let mut at = start;
-        while let Some(block) = bytes[at..].first_chunk() {
-            let block = u8x16::from(*block);
-            let is = |byte| block.simd_eq(u8x16::splat(byte));
-            let is_control = block.min(u8x16::splat(0x1f)).simd_eq(block);
-            match (is(b'"') | is(b'\\') | is_control).to_bitmask() {
-                0 => at += 16,
-                found => {
-                    self.at = at + found.trailing_zeros() as usize;
-                    return &self.text[start..self.at];
-                }
-            }
-        }
-        self.at = at
-            + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+        let start = self.at;
+        self.at += blocks::plain_length(&self.text.as_bytes()[start..]);
         &self.text[start..self.at]
     }
 
     #[inline(never)]
     fn unescaped(&mut self, start: &str) -> Result<String, Stop> {
-        let mut text = String::with_capacity(start.len() + 64);
+        let mut text = String::with_capacity(start.len() + BLOCK_BYTES);
         text.push_str(start);
-        while self.byte() == Some(b'\\') {
-            self.at += 1;
-            let letter = self.byte().ok_or(Stop::Escape)?;
-            self.at += 1;
-            text.push(match letter {
-                b'"' | b'\\' | b'/' => letter.into(),
-                b'n' => '\n',
-                b't' => '\t',
-                b'r' => '\r',
-                b'b' => '\u{8}',
-                b'f' => '\u{c}',
-                b'u' => self.character()?,
-                _ => return Err(Stop::Escape),
-            });
-            // Clients that escape all that is not ASCII send long runs of escapes.
-            if self.byte() != Some(b'\\') {
-                text.push_str(self.plain_text());
+        let mut gathered = Gathered::new();
+        let mut spare = [0; _];
+        loop {
+            // A zero is a control character, so a string that is not closed stops at the padding.
+            let window = blocks::window(&self.text.as_bytes()[self.at..], &mut spare, 0);
+            let is_closed = self.unescape_block(window, &mut gathered)?;
+            if is_closed || gathered.is_full() {
+                let piece = simdutf8::basic::from_utf8(gathered.take());
+                text.push_str(piece.expect("a block ends between two characters"));
+            }
+            if is_closed {
+                return Ok(text);
             }
         }
-        self.eat_word("\"").then_some(text).ok_or(Stop::Quote)
     }
 
-    /// The character of a `\u` escape, or of two that make a surrogate pair.
+    /// Reads the block that starts here, and says whether it had the closing quote.
+    #[inline(always)]
+    fn unescape_block(&mut self, window: &Window, gathered: &mut Gathered) -> Result<bool, Stop> {
+        let start = self.at;
+        let mut specials = blocks::specials_in(window);
+        let mut read = 0;
+        while specials != 0 {
+            let at = specials.trailing_zeros() as usize;
+            gathered.push_run(window, read..at);
+            if window[at] != b'\\' {
+                self.at = start + at;
+                return self.eat_word("\"").then_some(true).ok_or(Stop::Quote);
+            }
+            read = at + 2;
+            match SHORT_ESCAPES[usize::from(window[at + 1])] {
+                0 => {
+                    self.at = start + at + 1;
+                    let mut bytes = [0; 4];
+                    let length = self.character()?.encode_utf8(&mut bytes).len();
+                    gathered.push(&bytes, length);
+                    read = self.at - start;
+                    specials &= u64::MAX.unbounded_shl(read as u32);
+                }
+                byte => {
+                    gathered.push(&[byte], 1);
+                    specials &= !(0b11 << at);
+                }
+            }
+        }
+        // The last escape may have reached beyond the block.
+        let end = (self.text.floor_char_boundary(start + BLOCK_BYTES) - start).max(read);
+        gathered.push_run(window, read..end);
+        self.at = start + end;
+        Ok(false)
+    }
+
+    /// The character of a `\u` escape, or of two that make a surrogate pair, from just after the
+    /// backslash.
     fn character(&mut self) -> Result<char, Stop> {
+        if !self.eat_word("u") {
+            return Err(Stop::Escape);
+        }
         let first = self.code_unit()?;
         if let Some(character) = char::from_u32(first.into()) {
             return Ok(character);

@@ -1,47 +1,102 @@
 //! Writes text as a JSON string.
 
-use json_escape_simd::escape_into;
+use std::io::{self, Write};
 
-/// The escaper reserves six times what it is given, so longer text is given to it in pieces.
-const LONGEST_WHOLE: usize = 2 << 20;
-const PIECE_BYTES: usize = 16 * 1024;
+use super::blocks::{self, BLOCK_BYTES, Gathered};
+
+/// The escape of one byte, padded to a length that is quick to copy.
+#[derive(Clone, Copy)]
+struct Escape {
+    bytes: [u8; 8],
+    length: u8,
+}
+
+/// By the special byte that each stands for.
+static ESCAPES: [Escape; 128] = {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    const fn short(letter: u8) -> Escape {
+        Escape { bytes: [b'\\', letter, 0, 0, 0, 0, 0, 0], length: 2 }
+    }
+    let mut escapes = [short(0); 128];
+    let mut byte = 0;
+    while byte < escapes.len() {
+        escapes[byte] = match byte as u8 {
+            itself @ (b'"' | b'\\') => short(itself),
+            b'\n' => short(b'n'),
+            b'\r' => short(b'r'),
+            b'\t' => short(b't'),
+            0x08 => short(b'b'),
+            0x0c => short(b'f'),
+            _ => {
+                let (high, low) = (DIGITS[byte / 16], DIGITS[byte % 16]);
+                Escape { bytes: [b'\\', b'u', b'0', b'0', high, low, 0, 0], length: 6 }
+            }
+        };
+        byte += 1;
+    }
+    escapes
+};
 
 /// Appends `text` in quotes. Escaping line ends is left to the caller.
 #[inline]
 pub(crate) fn write_string(text: &str, out: &mut Vec<u8>) {
-    match text.len() <= LONGEST_WHOLE {
-        true => escape_into(text, out),
-        false => write_in_pieces(text, out),
-    }
+    // Enough for the escapes of ordinary text, and for what follows a long one.
+    out.reserve(text.len() + text.len() / 8 + 2);
+    write_quoted(text.as_bytes(), out).expect("a vector takes all");
 }
 
-fn write_in_pieces(mut text: &str, out: &mut Vec<u8>) {
-    // Enough for the escapes of ordinary text, and for the reserve of the last piece.
-    out.reserve(text.len() + text.len() / 8 + 6 * PIECE_BYTES);
-    out.push(b'"');
-    while !text.is_empty() {
-        let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
-        // The piece's opening quote lands on the last byte so far, which is then put back.
-        let last = out.len() - 1;
-        let last_byte = out[last];
-        out.truncate(last);
-        escape_into(piece, out);
-        out[last] = last_byte;
-        out.pop();
-        text = rest;
+/// Writes UTF-8 as a JSON string.
+#[inline]
+pub(super) fn write_quoted(text: &[u8], out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+    let (plain, rest) = text.split_at(blocks::plain_length(text));
+    out.write_all(b"\"")?;
+    out.write_all(plain)?;
+    if !rest.is_empty() {
+        write_escaped(rest, out)?;
     }
-    out.push(b'"');
+    out.write_all(b"\"")
+}
+
+#[inline(never)]
+fn write_escaped(text: &[u8], out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+    let mut gathered = Gathered::new();
+    let mut spare = [0; _];
+    for start in (0..text.len()).step_by(BLOCK_BYTES) {
+        let window = blocks::window(&text[start..], &mut spare, b' ');
+        let mut specials = blocks::specials_in(window);
+        let mut copied = 0;
+        while specials != 0 {
+            let at = specials.trailing_zeros() as usize;
+            let escape = &ESCAPES[usize::from(window[at]) % ESCAPES.len()];
+            gathered.push_run(window, copied..at);
+            gathered.push(&escape.bytes, escape.length.into());
+            copied = at + 1;
+            specials &= specials - 1;
+        }
+        gathered.push_run(window, copied..BLOCK_BYTES.min(text.len() - start));
+        if gathered.is_full() {
+            out.write_all(gathered.take())?;
+        }
+    }
+    out.write_all(gathered.take())
 }
 
 #[test]
-fn long_text_is_written_as_serde_json_writes_it() {
-    let line = "a \"quoted\" C:\\path, 東京 🦊\u{1}\n";
-    for shift in 0..line.len() {
-        let text = "x".repeat(shift) + &line.repeat(3 * PIECE_BYTES / line.len());
-        let mut out = b"[".to_vec();
-        write_in_pieces(&text, &mut out);
-        out.push(b']');
-        assert!(out == serde_json::to_vec(&[&text]).unwrap(), "shifted by {shift}");
+fn text_is_written_as_serde_json_writes_it_and_reads_back() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let specials: Vec<char> = ('\0'..' ').chain(['"', '\\']).collect();
+    for length in (0..300).chain((300..6000).step_by(97)) {
+        for specials_in_100 in [0, 2, 30, 100] {
+            let character = |_| match random.u8(..100) < specials_in_100 {
+                true => specials[random.usize(..specials.len())],
+                false => ['a', 'u', '/', '\u{7f}', 'é', '東', '🦊'][random.usize(..7)],
+            };
+            let text: String = (0..length).map(character).collect();
+            let mut json = Vec::new();
+            write_string(&text, &mut json);
+            assert!(json == serde_json::to_vec(&text).unwrap(), "{text:?}");
+            assert!(super::Node::parse(&json, 0).unwrap().as_str() == Some(&text), "{text:?}");
+        }
     }
 }
 

@@ -8,13 +8,13 @@ use serde::{
 };
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{DecodeError, Node, escape_line_ends, finite::Finite};
+use super::{DecodeError, Node, escape_line_ends, strict};
 
 /// How deep [`JsonText::to_node`] reads. It is far above any limit on messages, and within a
 /// thread's stack.
 const MAX_DEPTH: usize = 512;
 
-/// The name under which `serde_json`'s deserializers hand over a value's text.
+/// The name under which `serde_json` hands over a value's text.
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
 /// One JSON value, written on one line, that the encoder copies without looking at it again.
@@ -32,12 +32,7 @@ pub struct JsonText(pub(crate) Vec<u8>);
 impl JsonText {
     /// Serializes a value. NaN and infinity are errors, not `null`.
     pub fn new<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Self> {
-        let json = serde_json::to_vec(value)?;
-        // Only a `null` can be one of them in disguise, so only then is the value looked at again.
-        if memchr::memmem::find(&json, b"null").is_some() {
-            value.serialize(Finite)?;
-        }
-        Ok(Self::on_one_line(json))
+        strict::to_vec(value).map(Self::on_one_line)
     }
 
     /// `{}`.
@@ -80,7 +75,7 @@ impl From<&Node<'_>> for JsonText {
         let mut json = Vec::with_capacity(128);
         node.write(&mut json);
         escape_line_ends(&mut json, 0);
-        // The string escaper reserves more than it writes, and this text may be kept.
+        // This text may be kept for long.
         json.shrink_to_fit();
         Self(json)
     }
@@ -88,7 +83,7 @@ impl From<&Node<'_>> for JsonText {
 
 impl From<&Value> for JsonText {
     fn from(value: &Value) -> Self {
-        Self::on_one_line(serde_json::to_vec(value).expect("a `Value` is JSON"))
+        Self::new(value).expect("a `Value` is JSON")
     }
 }
 
