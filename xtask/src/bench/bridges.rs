@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::contender::{Contender, peers_directory};
+use super::contender::{Contender, release_directory};
 use super::http::Connection;
 use super::load::{Load, Wrk};
 use super::protocol::{INITIALIZED, Request, post};
@@ -179,7 +179,7 @@ fn open_session(address: SocketAddr, at_path: impl Fn(String) -> String) -> Resu
 
 impl Programs {
     fn command(&self, entrant: Entrant, address: SocketAddr) -> Result<Command> {
-        let upstream = peers_directory().join("target/release/ours").display().to_string();
+        let upstream = release_directory().join("ours").display().to_string();
         let port = address.port().to_string();
         let mut command;
         match entrant {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::contender::{Contender, peers_directory};
 use super::{output_directory, procfs, report};
@@ -14,25 +14,35 @@ use crate::process::{self, workspace_root};
 const TOOLS: usize = 100;
 const EDITS: usize = 5;
 
+#[derive(Clone, Copy)]
+enum Transport {
+    Http,
+    Stdio,
+}
+
 /// A calc server in one library.
 struct Project {
     dependencies: String,
     lock_file: PathBuf,
-    calc: PathBuf,
+    calc: String,
     /// Turns calc into a server with many tools. The first tool adds the number given.
     with_many_tools: fn(&str, usize) -> Result<String>,
 }
 
 pub fn measure(contenders: &[Contender]) -> Result<String> {
     let mut rows = Vec::new();
-    for &who in contenders {
-        let project = match who {
-            Contender::Ours => ours(),
-            Contender::Rmcp => rmcp(),
-            _ => continue,
-        };
-        let figures = project.measure(&output_directory().join(format!("build-{who}")))?;
-        rows.push(Vec::from_iter([who.to_string()].into_iter().chain(figures.map(report::number))));
+    for (transport, name) in [(Transport::Http, "HTTP"), (Transport::Stdio, "stdio")] {
+        for &who in contenders {
+            let project = match who {
+                Contender::Ours => ours(transport)?,
+                Contender::Rmcp => rmcp(transport)?,
+                _ => continue,
+            };
+            let figures = project.measure(&output_directory().join(format!("build-{who}")))?;
+            let mut row = vec![format!("{who}, {name}")];
+            row.extend(figures.map(report::number));
+            rows.push(row);
+        }
     }
     ensure!(!rows.is_empty(), "build cost is measured for ours and rmcp");
     let header = [
@@ -41,8 +51,7 @@ pub fn measure(contenders: &[Contender]) -> Result<String> {
         "Stripped calc, MB",
         "Debug rebuild after editing one of 100 tools, s",
     ];
-    let table = report::table(&header, rows);
-    Ok(format!("{table}\nThe targets are at most 1.5x, 1x and 1x of rmcp's figures.\n"))
+    Ok(report::table(&header, rows))
 }
 
 impl Project {
@@ -50,13 +59,13 @@ impl Project {
         fs::create_dir_all(directory.join("src"))?;
         let manifest = format!(
             "[package]\nname = \"calc\"\nedition = \"2024\"\n\n[workspace]\n\n[dependencies]\n\
-             tokio = {{ version = \"1\", features = [\"macros\", \"net\", \"rt-multi-thread\"] }}\n{}",
+             tokio = {{ version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }}\n{}",
             self.dependencies
         );
         fs::write(directory.join("Cargo.toml"), manifest)?;
         fs::copy(&self.lock_file, directory.join("Cargo.lock"))?;
-        let (main, calc) = (directory.join("src/main.rs"), fs::read_to_string(&self.calc)?);
-        fs::write(&main, &calc)?;
+        let main = directory.join("src/main.rs");
+        fs::write(&main, &self.calc)?;
         let cargo = |arguments: &[&str]| {
             let mut cargo = process::cargo();
             cargo.current_dir(directory).env("CARGO_TARGET_DIR", "target");
@@ -74,7 +83,7 @@ impl Project {
 
         let mut builds = Vec::new();
         for edit in 0..=EDITS {
-            fs::write(&main, (self.with_many_tools)(&calc, edit)?)?;
+            fs::write(&main, (self.with_many_tools)(&self.calc, edit)?)?;
             let start = Instant::now();
             cargo(&["build"])?;
             builds.push(start.elapsed().as_secs_f64());
@@ -95,13 +104,29 @@ fn insert_after(source: &str, marker: &str, addition: &str) -> Result<String> {
     Ok(source.replacen(marker, &format!("{marker}{addition}"), 1))
 }
 
-fn ours() -> Project {
+/// The same program, with another ending from `marker` on.
+fn with_ending(source: &str, marker: &str, ending: &str) -> Result<String> {
+    let (start, _) =
+        source.split_once(marker).with_context(|| format!("calc has no `{marker}`"))?;
+    Ok(format!("{start}{ending}\n}}\n"))
+}
+
+fn ours(transport: Transport) -> Result<Project> {
     let root = workspace_root();
     let dependency = |name| format!("{name} = {{ path = {:?} }}\n", root.join(name));
-    Project {
-        dependencies: dependency("mcp-server") + &dependency("mcp-transport-http"),
+    let mut dependencies = dependency("mcp-server");
+    let mut calc = fs::read_to_string(root.join("mcp-transport-http/examples/calc.rs"))?;
+    match transport {
+        Transport::Http => dependencies += &dependency("mcp-transport-http"),
+        Transport::Stdio => {
+            let serve = "mcp_server::stdio::serve(server).await";
+            calc = with_ending(&calc, "mcp_transport_http::serve(", serve)?;
+        }
+    }
+    Ok(Project {
+        dependencies,
         lock_file: root.join("Cargo.lock"),
-        calc: root.join("mcp-transport-http/examples/calc.rs"),
+        calc,
         with_many_tools: |calc, edit| {
             let names = for_each_tool(edit, |n, _| format!(", add_{n}"));
             let tools = for_each_tool(edit, |n, constant| {
@@ -112,19 +137,30 @@ fn ours() -> Project {
             });
             Ok(insert_after(calc, "tools![add", &names)? + &tools)
         },
-    }
+    })
 }
 
-fn rmcp() -> Project {
-    let dependencies = r#"axum = "0.8"
-rmcp = { version = "=3.17.1", features = ["transport-streamable-http-server"] }
-schemars = "1"
-serde = { version = "1", features = ["derive"] }
-"#;
-    Project {
-        dependencies: dependencies.into(),
+fn rmcp(transport: Transport) -> Result<Project> {
+    let mut dependencies =
+        String::from("schemars = \"1\"\nserde = { version = \"1\", features = [\"derive\"] }\n");
+    let mut calc = fs::read_to_string(peers_directory().join("rmcp/examples/calc.rs"))?;
+    let feature = match transport {
+        Transport::Http => {
+            dependencies += "axum = \"0.8\"\n";
+            "transport-streamable-http-server"
+        }
+        Transport::Stdio => {
+            let serve = "let serving = rmcp::serve_server(Calc, rmcp::transport::stdio()).await;\n\
+                         serving.map_err(std::io::Error::other)?.waiting().await?;\nOk(())";
+            calc = with_ending(&calc, "use std::sync::Arc;", serve)?;
+            "transport-io"
+        }
+    };
+    dependencies += &format!("rmcp = {{ version = \"=3.17.1\", features = [\"{feature}\"] }}\n");
+    Ok(Project {
+        dependencies,
         lock_file: peers_directory().join("Cargo.lock"),
-        calc: peers_directory().join("rmcp/examples/calc.rs"),
+        calc,
         with_many_tools: |calc, edit| {
             let structs = for_each_tool(edit, |n, _| {
                 format!(
@@ -141,5 +177,5 @@ serde = { version = "1", features = ["derive"] }
             });
             Ok(insert_after(calc, "impl Calc {", &tools)? + &structs)
         },
-    }
+    })
 }

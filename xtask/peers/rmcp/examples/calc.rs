@@ -1,10 +1,6 @@
 //! The smallest HTTP server in rmcp, for comparing build costs.
 
-use std::sync::Arc;
-
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::transport::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -29,6 +25,11 @@ impl ServerHandler for Calc {}
 
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
+    use std::sync::Arc;
+
+    use rmcp::transport::StreamableHttpService;
+    use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+
     let sessions = Arc::new(LocalSessionManager::default());
     let service = StreamableHttpService::new(|| Ok(Calc), sessions, Default::default());
     let listener = tokio::net::TcpListener::bind("127.0.0.1:8931").await?;
