@@ -206,7 +206,6 @@ impl ClientBuilder {
         }
         let settings = Arc::new(Settings {
             encoder: ClientEncoder::new(&self.info, capabilities, &self.extensions),
-            info: self.info,
             capabilities,
             pinned: self.pinned,
             limits: self.limits,

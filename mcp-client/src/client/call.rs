@@ -10,7 +10,6 @@ use std::{
 
 use futures_util::future::BoxFuture;
 use mcp_types::{
-    encode::ClientEncoder,
     json::JsonText,
     jsonrpc::Error as RpcError,
     model::{
@@ -129,8 +128,8 @@ pub(super) struct CallOptions {
     pub handlers: Arc<Handlers>,
     /// What to declare in place of the client's capabilities.
     pub capabilities: Option<ClientCapabilities>,
-    /// Set where the call declares other extensions than the client.
-    pub encoder: Option<ClientEncoder>,
+    /// The same for its extensions.
+    pub extensions: Option<Vec<Extension>>,
     pub skips_check: bool,
 }
 
@@ -141,29 +140,25 @@ impl<T> Call<T> {
 
     /// Gives this call so long in all, whether or not the server is silent.
     pub fn timeout(self, timeout: Duration) -> Self {
-        self.with_options(|options, _| options.timeout = Some(timeout))
+        self.with_options(|options| options.timeout = Some(timeout))
     }
 
     /// Adds members to the request's `_meta`. The keys that the client writes itself, such as the
     /// progress token and the protocol version, are left out.
     pub fn meta(self, meta: impl IntoIterator<Item = (impl Into<String>, Value)>) -> Self {
         let members = meta.into_iter().map(|(key, value)| (key.into(), value));
-        self.with_options(|options, _| options.meta.get_or_insert_default().extend(members))
+        self.with_options(|options| options.meta.get_or_insert_default().extend(members))
     }
 
     /// Declares these capabilities for this call, in place of the client's. Only from 2026-07-28:
     /// before that a session has one set.
     pub fn capabilities(self, capabilities: ClientCapabilities) -> Self {
-        self.with_options(|options, _| options.capabilities = Some(capabilities))
+        self.with_options(|options| options.capabilities = Some(capabilities))
     }
 
     /// Declares these extensions for this call, in place of the client's. Only from 2026-07-28.
     pub fn extensions(self, extensions: &[Extension]) -> Self {
-        self.with_options(|options, client| {
-            let settings = client.settings();
-            options.encoder =
-                Some(ClientEncoder::new(&settings.info, settings.capabilities, extensions));
-        })
+        self.with_options(|options| options.extensions = Some(extensions.to_vec()))
     }
 
     /// Hears this call's progress. The callback runs while messages are read, so it must not block.
@@ -217,13 +212,13 @@ impl<T> Call<T> {
     }
 
     fn with_handlers(self, change: impl FnOnce(&mut Handlers)) -> Self {
-        self.with_options(|options, _| change(Arc::make_mut(&mut options.handlers)))
+        self.with_options(|options| change(Arc::make_mut(&mut options.handlers)))
     }
 
     /// Options that are set once the call has been polled have no effect.
-    pub(super) fn with_options(mut self, change: impl FnOnce(&mut CallOptions, &Client)) -> Self {
+    pub(super) fn with_options(mut self, change: impl FnOnce(&mut CallOptions)) -> Self {
         if let State::Planned(plan, _) = &mut self.state {
-            change(plan.options.get_or_insert_default(), &plan.client);
+            change(plan.options.get_or_insert_default());
         }
         self
     }

@@ -86,7 +86,7 @@ impl<'a> Conversation<'a> {
         retry: &Retry,
     ) -> Result<Bytes, Error> {
         let settings = self.client.settings();
-        let mut exchange = Exchange::new(request, settings, self.deadline);
+        let mut exchange = Exchange::new(request, self.deadline);
         exchange.options.answers = &retry.answers;
         exchange.options.state = retry.state.as_deref();
         exchange.options.log_level = settings.handlers.log_level();
@@ -101,7 +101,7 @@ impl<'a> Conversation<'a> {
                 (own_kinds != ClientCapabilities::NONE).then(|| settings.capabilities | own_kinds);
             exchange.options.capabilities = options.capabilities.or(widened);
             exchange.options.meta = options.meta.as_ref();
-            exchange.encoder = options.encoder.as_ref().unwrap_or(exchange.encoder);
+            exchange.options.extensions = options.extensions.as_deref();
             exchange.handlers = Some(&options.handlers);
             if let Some(level) = options.handlers.log_level() {
                 exchange.options.log_level = Some(level);

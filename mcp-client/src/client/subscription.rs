@@ -171,13 +171,11 @@ async fn listen(session: Arc<Session>, inbox: &Arc<Inbox>) -> Result<InForce, Er
     let router = session.router().clone();
     let own_inbox = inbox.clone();
     let mut request = Box::pin(async move {
-        let settings = session.router().settings();
         let for_ever = Deadline::new(Duration::MAX, Duration::MAX);
-        let mut exchange =
-            Exchange::new(ClientRequest::Listen(&own_inbox.wanted), settings, for_ever);
+        let mut exchange = Exchange::new(ClientRequest::Listen(&own_inbox.wanted), for_ever);
         exchange.inbox = Some(&own_inbox);
         let response = session.connection.exchange(session.revision, &exchange).await?;
-        protocol::read_result(&response, &settings.limits).map(drop)
+        protocol::read_result(&response, session.router().limits()).map(drop)
     });
     let deadline = Deadline::of(router.limits());
     tokio::select! {

@@ -59,7 +59,7 @@ impl Client {
 impl Call<ToolResult> {
     /// Takes a structured result as it comes, without checking it against the output schema.
     pub fn unchecked(self) -> Self {
-        self.with_options(|options, _| options.skips_check = true)
+        self.with_options(|options| options.skips_check = true)
     }
 
     /// Awaits the call, and reads its structured result into `T`. A tool's failure is an error.

@@ -10,8 +10,7 @@ use std::{
 
 use bytes::Bytes;
 use mcp_types::{
-    Era, Revision,
-    encode::{self, ClientEncoder},
+    Era, Revision, encode,
     jsonrpc::Id,
     model::{ClientNotification, ClientRequest, RequestOptions},
 };
@@ -36,7 +35,6 @@ const LATE_SEND_TIME: Duration = Duration::from_millis(100);
 pub(crate) struct Exchange<'a> {
     pub request: ClientRequest<'a>,
     pub options: RequestOptions<'a>,
-    pub encoder: &'a ClientEncoder,
     /// What HTTP repeats in `Mcp-Name`.
     pub target: Option<&'a str>,
     pub mirrored: &'a [MirroredArgument],
@@ -47,11 +45,10 @@ pub(crate) struct Exchange<'a> {
 }
 
 impl<'a> Exchange<'a> {
-    pub fn new(request: ClientRequest<'a>, settings: &'a Settings, deadline: Deadline) -> Self {
+    pub fn new(request: ClientRequest<'a>, deadline: Deadline) -> Self {
         Self {
             request,
             options: RequestOptions::default(),
-            encoder: &settings.encoder,
             target: request.target(),
             mirrored: &[],
             handlers: None,
@@ -134,7 +131,8 @@ impl Connection {
         let mut options = exchange.options;
         // Also without a callback, because progress keeps the silence clock from running out.
         options.progress_token = is_call.then_some(&wire_id);
-        let body = exchange.encoder.request(revision, &wire_id, exchange.request, &options);
+        let encoder = &self.router.settings().encoder;
+        let body = encoder.request(revision, &wire_id, exchange.request, &options);
         let (target, mirrored) = (exchange.target, exchange.mirrored);
         let has_company = self.turns.available_permits() + 1 < self.all_turns;
         let head = RequestHead { id, revision, method, target, mirrored, has_company };

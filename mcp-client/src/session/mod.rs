@@ -16,7 +16,7 @@ use std::{collections::HashMap, sync::Arc};
 use mcp_types::{
     Era, Revision,
     encode::ClientEncoder,
-    model::{ClientCapabilities, ClientRequest, LogLevel, ServerDescription, ServerInfo},
+    model::{ClientCapabilities, ClientRequest, LogLevel, ServerDescription},
 };
 use tokio::sync::Mutex;
 
@@ -35,7 +35,6 @@ use crate::{Error, ErrorKind, Limits, client::ListCaches, handlers::Handlers, pr
 
 /// What the builder settled, which all sessions of a client share.
 pub(crate) struct Settings {
-    pub info: ServerInfo,
     pub capabilities: ClientCapabilities,
     /// Has the two above, and the extensions, already written.
     pub encoder: ClientEncoder,
@@ -81,7 +80,7 @@ impl Session {
     /// Sends a request whose result says nothing.
     pub async fn command(&self, request: ClientRequest<'_>) -> Result<(), Error> {
         let settings = self.router().settings();
-        let exchange = Exchange::new(request, settings, Deadline::of(&settings.limits));
+        let exchange = Exchange::new(request, Deadline::of(&settings.limits));
         let response = self.connection.exchange(self.revision, &exchange).await?;
         protocol::read_result(&response, &settings.limits).map(drop)
     }

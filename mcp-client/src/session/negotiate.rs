@@ -266,8 +266,7 @@ async fn introduce(
     revision: Revision,
 ) -> Result<ServerDescription, Error> {
     let settings = connection.router.settings();
-    let exchange =
-        Exchange::new(ClientRequest::Introduce, settings, Deadline::of(&settings.limits));
+    let exchange = Exchange::new(ClientRequest::Introduce, Deadline::of(&settings.limits));
     let response = connection.exchange(revision, &exchange).await?;
     Ok(decode::introduction(protocol::read_result(&response, &settings.limits)?)?)
 }

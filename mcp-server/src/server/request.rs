@@ -195,9 +195,22 @@ impl<'a> RequestScope<'a> {
             is_replayable: setup.is_replayable,
             message: setup.keeps_message.then(|| self.message.keep()),
             message_bytes: self.message.bytes().len(),
-            meta: OnceLock::new(),
+            meta: self.meta_if_cheaper_now(setup.keeps_message),
         };
         Ctx::new(info, round, holdings)
+    }
+
+    /// A call reads `_meta` by parsing its message again, which is a waste if the message is long
+    /// or has none.
+    fn meta_if_cheaper_now(&self, may_be_read: bool) -> OnceLock<Node<'static>> {
+        match self.params.get("_meta") {
+            _ if !may_be_read => OnceLock::new(),
+            None => Node::Null.into(),
+            Some(meta) if self.message.bytes().len() > SMALL_BYTES => {
+                meta.clone().into_owned().into()
+            }
+            Some(_) => OnceLock::new(),
+        }
     }
 
     /// Begins a call, which answers this request.

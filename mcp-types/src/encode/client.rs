@@ -40,6 +40,7 @@ const OWN_META: [&str; 4] = [
 pub struct ClientEncoder {
     info: PerRevision<JsonText>,
     capabilities: PerRevision<JsonText>,
+    offered: ClientCapabilities,
     extensions: Vec<Extension>,
 }
 
@@ -51,6 +52,7 @@ impl ClientEncoder {
             capabilities: PerRevision::new(|revision| {
                 object(revision, |w| capabilities::client_members(w, offered, extensions))
             }),
+            offered,
             extensions: extensions.to_vec(),
         }
     }
@@ -173,12 +175,12 @@ impl ClientEncoder {
     }
 
     fn write_capabilities(&self, w: &mut Writer, options: &RequestOptions<'_>) {
-        match options.capabilities {
-            Some(offered) => {
-                w.object(|w| capabilities::client_members(w, offered, &self.extensions));
-            }
-            None => w.raw(self.capabilities[w.revision].as_bytes()),
+        let offered = options.capabilities.unwrap_or(self.offered);
+        let extensions = options.extensions.unwrap_or(&self.extensions);
+        if offered == self.offered && extensions == self.extensions {
+            return w.raw(self.capabilities[w.revision].as_bytes());
         }
+        w.object(|w| capabilities::client_members(w, offered, extensions));
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a client sends. These types borrow, so that sending copies nothing.
 
-use super::{ClientCapabilities, LogLevel, Meta, Root, Sampled, SubscriptionFilter};
+use super::{ClientCapabilities, Extension, LogLevel, Meta, Root, Sampled, SubscriptionFilter};
 use crate::{Era, Revision, json::JsonText, jsonrpc::Id};
 
 /// A request from a client to a server.
@@ -184,6 +184,8 @@ pub struct RequestOptions<'a> {
     pub state: Option<&'a str>,
     /// The capabilities to declare in place of the client's usual ones.
     pub capabilities: Option<ClientCapabilities>,
+    /// The same for its extensions.
+    pub extensions: Option<&'a [Extension]>,
 }
 
 /// A notification from a client to a server.
