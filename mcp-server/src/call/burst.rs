@@ -2,7 +2,7 @@
 //!
 //! Waking a thread costs more than most plain `fn`s do. So the jobs that an executor thread starts
 //! before it next looks for I/O go to the blocking pool as one burst. A second thread watches the
-//! burst, and after [`PATIENCE`] gives each job that has not begun a thread of its own.
+//! bursts, and after [`PATIENCE`] gives each job that has not begun a thread of its own.
 
 use std::{
     cell::RefCell,
@@ -21,7 +21,7 @@ use tokio::{
 
 use crate::base::lock;
 
-/// The longest that a job which blocks holds up the others of its burst.
+/// A job that blocks holds up the others of its burst for between once and twice this time.
 const PATIENCE: Duration = Duration::from_micros(250);
 
 /// Does the work, and returns what hands its result over.
@@ -31,6 +31,8 @@ type Delivery = Box<dyn FnOnce() + Send>;
 thread_local! {
     /// The burst that this thread's next job joins, unless that has left.
     static GATHERING: RefCell<Weak<Burst>> = const { RefCell::new(Weak::new()) };
+    /// The watch that this thread's next burst joins, unless that has ended.
+    static WATCHING: RefCell<Weak<Watch>> = const { RefCell::new(Weak::new()) };
 }
 
 struct Burst {
@@ -83,11 +85,7 @@ impl Burst {
         let has_several = state.waiting.len() > 1;
         drop(state);
         if has_several {
-            let watched = Arc::clone(&self);
-            spawn_blocking(move || {
-                thread::sleep(PATIENCE);
-                watched.dissolve();
-            });
+            Watch::add(Arc::clone(&self));
         }
         spawn_blocking(move || self.run());
     }
@@ -116,5 +114,39 @@ impl Burst {
                 deliver();
             });
         }
+    }
+}
+
+/// One thread's watch over bursts. It lasts while more keep coming, since waking a thread for each
+/// would cost as much as the bursts save.
+struct Watch {
+    runtime: runtime::Id,
+    /// Those that came since its last look. There is no list once the watch has ended.
+    new_bursts: Mutex<Option<Vec<Arc<Burst>>>>,
+}
+
+impl Watch {
+    fn add(burst: Arc<Burst>) {
+        let watching = WATCHING.with_borrow(Weak::upgrade);
+        if let Some(watch) = watching.filter(|watch| watch.runtime == burst.runtime)
+            && let Some(bursts) = &mut *lock(&watch.new_bursts)
+        {
+            return bursts.push(burst);
+        }
+        let watch = Arc::new(Self { runtime: burst.runtime, new_bursts: Some(vec![burst]).into() });
+        WATCHING.set(Arc::downgrade(&watch));
+        spawn_blocking(move || {
+            while let Some(bursts) = watch.take_or_end() {
+                thread::sleep(PATIENCE);
+                bursts.iter().for_each(|burst| burst.dissolve());
+            }
+        });
+    }
+
+    fn take_or_end(&self) -> Option<Vec<Arc<Burst>>> {
+        let mut new_bursts = lock(&self.new_bursts);
+        let bursts = new_bursts.take().filter(|bursts| !bursts.is_empty())?;
+        *new_bursts = Some(Vec::new());
+        Some(bursts)
     }
 }
