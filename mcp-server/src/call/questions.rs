@@ -1,7 +1,8 @@
 //! The questions of one call: those that are open, and the answers that a replay starts with.
 
 use std::{
-    collections::HashSet,
+    cell::OnceCell,
+    collections::BTreeSet,
     task::{Poll, Waker},
 };
 
@@ -25,7 +26,9 @@ pub(super) struct OpenQuestion {
     /// The author's key, with a count from its second use on.
     pub key: String,
     pub question: Question,
-    pub encoded: JsonText,
+    revision: Revision,
+    /// As an entry of `inputRequests`, once that is needed.
+    encoded: OnceCell<JsonText>,
     /// Whether the client has been shown it.
     is_posed: bool,
     /// The request that carried it, before 2026-07-28.
@@ -35,8 +38,12 @@ pub(super) struct OpenQuestion {
 }
 
 impl OpenQuestion {
+    fn encoded(&self) -> &JsonText {
+        self.encoded.get_or_init(|| encode::input_request(self.revision, &self.question))
+    }
+
     pub fn digest(&self) -> u128 {
-        digest(&[self.encoded.as_bytes()])
+        digest(&[self.encoded().as_bytes()])
     }
 
     /// Gives it its answer, unless it has one.
@@ -62,7 +69,7 @@ pub(super) struct Resumption {
 #[derive(Default)]
 pub(super) struct Questions {
     open: Vec<OpenQuestion>,
-    used_keys: HashSet<String>,
+    used_keys: BTreeSet<String>,
     pub resumption: Resumption,
     /// Whether the driver has yet to see the open questions as they are now.
     pub has_changed: bool,
@@ -84,19 +91,20 @@ impl Questions {
 
         let mut open = OpenQuestion {
             key: key.clone(),
-            encoded: encode::input_request(revision, &question),
             question,
+            revision,
+            encoded: OnceCell::new(),
             is_posed: false,
             request: None,
             answer: None,
             waker: None,
         };
-        let digest = open.digest();
         let given = &mut self.resumption.given;
-        given
-            .retain(|given| given.key != key || given.question.is_none_or(|asked| asked == digest));
+        given.retain(|given| {
+            given.key != key || given.question.is_none_or(|asked| asked == open.digest())
+        });
         if let Some(given) = given.iter_mut().find(|given| given.key == key) {
-            given.question = Some(digest);
+            given.question = Some(open.digest());
             open.settle(Ok(given.answer.clone()));
         }
         self.open.push(open);
@@ -133,7 +141,7 @@ impl Questions {
         let mut posed = Vec::new();
         for open in self.unanswered() {
             open.is_posed = true;
-            posed.push((open.key.clone(), open.encoded.clone()));
+            posed.push((open.key.clone(), open.encoded().clone()));
         }
         posed
     }

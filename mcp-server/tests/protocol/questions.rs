@@ -1,5 +1,7 @@
 //! Questions as a handler sees them, in both eras.
 
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+
 use mcp_server::{
     Ctx, Prompt, Resource,
     Revision::*,
@@ -184,6 +186,45 @@ async fn a_form_can_have_a_written_schema() {
             let mut client =
                 client(&server, revision).answering(move |_| accept(json!({ "n": n })));
             assert!(client.call("pick", json!({})).await.unwrap().text().contains(words));
+        }
+    }
+}
+
+static LARGEST: AtomicU8 = AtomicU8::new(0);
+
+/// Its schema differs from one question to the next.
+#[derive(serde::Deserialize)]
+struct Bounded {
+    n: u8,
+}
+
+impl schemars::JsonSchema for Bounded {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Bounded".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let n = json!({"type": "integer", "maximum": LARGEST.load(SeqCst)});
+        schemars::json_schema!({"type": "object", "properties": {"n": n}, "required": ["n"]})
+    }
+}
+
+#[tokio::test]
+async fn each_form_is_held_to_the_schema_that_its_type_has_now() {
+    let derived = simple("derived", |ctx| async move {
+        Ok::<_, ToolError>(ctx.ask::<Bounded>("n", "Pick.").await?.n)
+    });
+    let written = simple("written", |ctx| async move {
+        let schema = mcp_server::Profile::Exact.input_schema::<Bounded>();
+        Ok::<_, ToolError>(ctx.ask_with_schema::<Bounded>("n", "Pick.", schema).await?.n)
+    });
+    let server = server().mount(derived).mount(written);
+    let mut client = client(&server, NEW).answering(|_| accept(json!({"n": 4})));
+    for largest in [5, 5, 3, 3, 4] {
+        LARGEST.store(largest, SeqCst);
+        for tool in ["derived", "written"] {
+            let result = client.call(tool, json!({})).await.unwrap();
+            assert_eq!(result.is_error(), largest < 4, "{tool} up to {largest}: {result:?}");
         }
     }
 }
