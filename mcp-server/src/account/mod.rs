@@ -241,7 +241,7 @@ impl<'a> Budget<'a> {
 
     /// Takes an amount, and holds up this thread until there is room. That is only for a part which
     /// other threads hold while they compute, and never while they wait.
-    pub fn take_in_turn(self, holder: Holder, amount: usize) -> Result<Permit, Error> {
+    pub fn take_blocking(self, holder: Holder, amount: usize) -> Result<Permit, Error> {
         const PATIENCE: Duration = Duration::from_secs(2);
         const PAUSE: Duration = Duration::from_millis(1);
         let began = Instant::now();

@@ -122,53 +122,109 @@ pub(super) fn era_of(request: &Request<'_>, has_session: bool) -> Era {
 impl Server {
     /// Reads a message, for a transport. The revision, if it is known by now, decides the form of
     /// an error.
+    ///
+    /// The tree of a message with very many values needs much room. If another has that just now,
+    /// this holds up its thread, so prefer [`parse_in_turn`](Self::parse_in_turn) where you can await.
     pub fn parse<'a>(
         &self,
         bytes: &'a [u8],
         revision: Option<Revision>,
     ) -> Result<Incoming<'a>, Reply> {
-        let refuse =
-            |id: Option<Id>, error| Reply::error(revision, id.filter(is_short_id).as_ref(), &error);
-        let mut room = None;
-        let (node, values) =
-            self.parse_tree(bytes, &mut room).map_err(|error| refuse(salvage_id(bytes), error))?;
-        let content = match node {
+        self.parse_if_small(bytes, revision).unwrap_or_else(|| {
+            let parsing = self.budget(Part::Parsing);
+            let room = parsing.take_blocking(Holder::Unknown, self.tree_bytes(bytes));
+            let room = room.map_err(|error| refusal(revision, salvage_id(bytes), &error))?;
+            self.parse_large(bytes, revision, room)
+        })
+    }
+
+    /// Like [`parse`](Self::parse), but it awaits the room for a large tree.
+    pub async fn parse_in_turn<'a>(
+        &self,
+        bytes: &'a [u8],
+        revision: Option<Revision>,
+    ) -> Result<Incoming<'a>, Reply> {
+        if let Some(parsed) = self.parse_if_small(bytes, revision) {
+            return parsed;
+        }
+        // The worker looks for other requests first, however many large messages are ready.
+        tokio::task::yield_now().await;
+        let tree_bytes = self.tree_bytes(bytes);
+        // A tree lasts only until its message is dispatched, so all callers stand in one line.
+        let turn = self.budget(Part::Parsing).wait_for(Holder::Unknown, || tree_bytes);
+        self.parse_large(bytes, revision, Box::pin(turn).await)
+    }
+
+    /// A tree can be forty times its text, so a large one is given up, to be charged for first.
+    #[inline]
+    fn parse_if_small<'a>(
+        &self,
+        bytes: &'a [u8],
+        revision: Option<Revision>,
+    ) -> Option<Result<Incoming<'a>, Reply>> {
+        let most_values = self.current_limits().message_values;
+        match self.parse_tree(bytes, most_values.min(FEW_VALUES)) {
+            Err(ParseError::TooMany) if most_values > FEW_VALUES => None,
+            tree => Some(self.incoming(bytes, revision, tree, None)),
+        }
+    }
+
+    fn parse_large<'a>(
+        &self,
+        bytes: &'a [u8],
+        revision: Option<Revision>,
+        room: Permit,
+    ) -> Result<Incoming<'a>, Reply> {
+        let tree = self.parse_tree(bytes, self.current_limits().message_values);
+        self.incoming(bytes, revision, tree, Some(room))
+    }
+
+    /// The most that a message's tree can take.
+    fn tree_bytes(&self, bytes: &[u8]) -> usize {
+        let values = most_values(bytes).min(self.current_limits().message_values);
+        values.saturating_mul(NODE_BYTES).min(self.budget(Part::Parsing).largest_share())
+    }
+
+    #[inline]
+    fn parse_tree<'a>(&self, bytes: &'a [u8], most_values: usize) -> Result<Tree<'a>, ParseError> {
+        let mut values_left = most_values;
+        let root = Node::parse_within(bytes, self.current_limits().nesting, &mut values_left)?;
+        Ok(Tree { root, values: most_values - values_left })
+    }
+
+    #[inline]
+    fn incoming<'a>(
+        &self,
+        bytes: &'a [u8],
+        revision: Option<Revision>,
+        tree: Result<Tree<'a>, ParseError>,
+        room: Option<Permit>,
+    ) -> Result<Incoming<'a>, Reply> {
+        let limits = self.current_limits();
+        let Tree { root, values } = tree.map_err(|error| {
+            let error = match error {
+                ParseError::TooDeep => too_large("nesting", limits.nesting),
+                ParseError::TooMany => too_large("message_values", limits.message_values),
+                error => Error::new(code::PARSE_ERROR, error.to_string()),
+            };
+            refusal(revision, salvage_id(bytes), &error)
+        })?;
+        let content = match root {
             Node::Array(messages) => Content::Batch(messages),
-            node => {
-                Content::One(Message::from_node(node).map_err(|bad| refuse(bad.id, bad.error))?)
-            }
+            root => Content::One(
+                Message::from_node(root).map_err(|bad| refusal(revision, bad.id, &bad.error))?,
+            ),
         };
         Ok(Incoming { content, raw: RawMessage::borrowed(bytes, values), _room: room })
     }
+}
 
-    /// The tree, and how many values it has. A tree can be forty times its text, so a large one is
-    /// given up, charged for, and begun again.
-    fn parse_tree<'a>(
-        &self,
-        bytes: &'a [u8],
-        room: &mut Option<Permit>,
-    ) -> Result<(Node<'a>, usize), Error> {
-        let limits = self.current_limits();
-        let parse = |most: usize| {
-            let mut left = most;
-            let node = Node::parse_within(bytes, limits.nesting, &mut left)?;
-            Ok((node, most - left))
-        };
-        let parsed = match parse(limits.message_values.min(FEW_VALUES)) {
-            Err(ParseError::TooMany) if limits.message_values > FEW_VALUES => {
-                let parsing = self.budget(Part::Parsing);
-                let values = most_values(bytes).min(limits.message_values);
-                let tree_bytes = values.saturating_mul(NODE_BYTES).min(parsing.largest_share());
-                // A tree lasts only until its message is dispatched, so all callers take turns.
-                *room = Some(parsing.take_in_turn(Holder::Unknown, tree_bytes)?);
-                parse(limits.message_values)
-            }
-            parsed => parsed,
-        };
-        parsed.map_err(|error| match error {
-            ParseError::TooDeep => too_large("nesting", limits.nesting),
-            ParseError::TooMany => too_large("message_values", limits.message_values),
-            error => Error::new(code::PARSE_ERROR, error.to_string()),
-        })
-    }
+/// Parsed JSON, and how many values it has.
+struct Tree<'a> {
+    root: Node<'a>,
+    values: usize,
+}
+
+fn refusal(revision: Option<Revision>, id: Option<Id>, error: &Error) -> Reply {
+    Reply::error(revision, id.filter(is_short_id).as_ref(), error)
 }

@@ -438,3 +438,18 @@ fn messages_of_many_values_take_turns_instead_of_being_refused() {
         assert!(parse_often() && other.join().unwrap());
     });
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_large_message_waits_for_room_to_be_parsed_without_holding_up_its_thread() {
+    let server = server();
+    let message = request(1, "ping", json!({"many": vec![0; 900_000]})).to_string();
+    let first = server.parse(message.as_bytes(), None).unwrap();
+
+    let mut second = std::pin::pin!(server.parse_in_turn(message.as_bytes(), None));
+    assert!(tokio::time::timeout(SECOND, &mut second).await.is_err());
+    let small = request(2, "ping", json!({})).to_string();
+    assert!(server.parse_in_turn(small.as_bytes(), None).await.is_ok());
+    drop(first);
+    drop(second.await.unwrap());
+    assert_eq!(server.memory_in_use(), 0);
+}

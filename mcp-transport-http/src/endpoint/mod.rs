@@ -78,6 +78,18 @@ impl<'a> EndpointRequest<'a> {
         })
     }
 
+    /// Without the version header, it is the session that says how a body's fault is written.
+    async fn refuse_body(&self, body: &[u8], mut refusal: Reply) -> Response {
+        let is_named = self.header(&PROTOCOL_VERSION).and_then(Revision::parse).is_some();
+        let session = self.session_id().filter(|_| !is_named).and_then(|id| self.session(id));
+        if let Some(session) = session
+            && let Err(exact) = self.server().parse_in_turn(body, Some(session.revision())).await
+        {
+            refusal = exact;
+        }
+        response::reply(refusal)
+    }
+
     fn require(
         &self,
         generation: Generation,
@@ -173,15 +185,10 @@ async fn post(exchange: EndpointRequest<'_>, body: impl Body) -> Answer {
     let accept = Accept::of(&exchange.request.headers)?;
     let named = exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse);
     let (bytes, room) = read::body(&exchange, body, named).await?;
-    let incoming = server.parse(&bytes, named).map_err(|refusal| {
-        // Without the version header, it is the session that says how the error is written.
-        let id = exchange.session_id().filter(|_| named.is_none());
-        let session = id.and_then(|id| exchange.session(id));
-        let exact =
-            session.and_then(|session| server.parse(&bytes, Some(session.revision())).err());
-        response::reply(exact.unwrap_or(refusal))
-    })?;
-    let incoming = incoming.in_buffer(&bytes);
+    let incoming = match server.parse_in_turn(&bytes, named).await {
+        Ok(incoming) => incoming.in_buffer(&bytes),
+        Err(refusal) => return Err(Box::pin(exchange.refuse_body(&bytes, refusal)).await),
+    };
     let id = incoming.request().and_then(|request| request.id.clone());
     let responder = Responder { server, accept, id };
 

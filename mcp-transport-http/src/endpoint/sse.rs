@@ -95,8 +95,8 @@ pub(super) async fn post(
     let sender = exchange.sessions().sse_sender(address, &exchange.caller).await;
     let sender = sender.map_err(|error| refuse_unreachable(&exchange, named, error))?;
     let mut session = sender.session().clone();
-    let incoming = server.parse(&bytes, Some(session.revision())).map_err(response::reply)?;
-    let incoming = incoming.in_buffer(&bytes);
+    let incoming = server.parse_in_turn(&bytes, Some(session.revision())).await;
+    let incoming = incoming.map_err(response::reply)?.in_buffer(&bytes);
     if sender.is_closing() && incoming.expects_reply() {
         let id = incoming.request().and_then(|request| request.id.as_ref());
         let message = "this stream is ending, since its server is shutting down or its token has \
