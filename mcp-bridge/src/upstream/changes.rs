@@ -165,15 +165,10 @@ async fn renew(upstream: Weak<Upstream>, client: Client, topics: Topics) {
         return sleep(RENEWAL_PAUSE).await;
     };
     if let Some(upstream) = upstream.upgrade() {
-        use mcp_server::ListKind::{Prompts, Resources, Tools};
         let granted = changes.granted();
-        let lists = [
-            granted.tools_list_changed.then_some(Tools),
-            granted.prompts_list_changed.then_some(Prompts),
-            granted.resources_list_changed.then_some(Resources),
-        ];
+        let lists = granted.lists().map(Change::List);
         let resources = granted.resource_subscriptions.into_iter().map(Change::Resource);
-        for change in lists.into_iter().flatten().map(Change::List).chain(resources) {
+        for change in lists.chain(resources) {
             upstream.pass_on(&change);
         }
     }

@@ -49,9 +49,7 @@ pub use self::{
     credentials::{Credentials, Issuer},
     store::{FileStore, TokenStore},
 };
-use crate::{Authorizer, ClientBuilder, Error, ErrorKind, lock};
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use crate::{Authorizer, ClientBuilder, Error, ErrorKind, lock, transport::http::BoxError};
 
 /// A server's URL, and the PEM texts of the extra certificates that are trusted for it.
 type AccountKey = (Url, Vec<Vec<u8>>);

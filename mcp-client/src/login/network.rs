@@ -12,7 +12,7 @@ use super::{
     BoxError, failure, lock, quoted,
     reach::{self, Reach},
 };
-use crate::Error;
+use crate::{Error, transport::http::AGENT};
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 const RESPONSE_BYTES: usize = 1 << 20;
@@ -108,7 +108,7 @@ impl Network {
             return Ok(client.clone());
         }
         let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("mcp-client/", env!("CARGO_PKG_VERSION")))
+            .user_agent(AGENT)
             .redirect(reqwest::redirect::Policy::none())
             // Logins are rare, and a connection that went stale meanwhile would fail the next.
             .pool_max_idle_per_host(0)

@@ -68,7 +68,7 @@ impl Inbox {
     /// Whether a notification that names no subscription is for this one.
     pub fn wants(&self, change: &Change) -> bool {
         match change {
-            Change::List(list) => lists_in(&self.wanted).any(|wanted| wanted == *list),
+            Change::List(list) => self.wanted.lists().any(|wanted| wanted == *list),
             Change::Resource(uri) => {
                 self.wanted.resource_subscriptions.iter().any(|wanted| is_within(uri, wanted))
             }
@@ -95,7 +95,7 @@ impl Inbox {
     /// Reports every list and resource as changed, because changes may have been missed.
     pub fn note_gap(&self) {
         let mut state = lock(&self.state);
-        let lists = lists_in(&state.granted).map(Change::List);
+        let lists = state.granted.lists().map(Change::List);
         let resources = state.granted.resource_subscriptions.iter().cloned().map(Change::Resource);
         let everything: Vec<Change> = lists.chain(resources).collect();
         let is_wanted_task = |old: &Change| matches!(old, Change::Task(_)) && self.wants(old);
@@ -130,15 +130,6 @@ impl State {
             subscriber.wake();
         }
     }
-}
-
-fn lists_in(filter: &SubscriptionFilter) -> impl Iterator<Item = ListKind> {
-    let lists = [
-        (ListKind::Tools, filter.tools_list_changed),
-        (ListKind::Prompts, filter.prompts_list_changed),
-        (ListKind::Resources, filter.resources_list_changed),
-    ];
-    lists.into_iter().filter(|(_, is_in)| *is_in).map(|(list, _)| list)
 }
 
 /// An update may name a part of the resource that was subscribed to.

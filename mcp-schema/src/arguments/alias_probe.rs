@@ -12,7 +12,7 @@ use crate::validate::{
     alias::{Alias, Aliases, Suspect},
     check::{Checker, Sighting},
     fault::{Path, Step},
-    value::{Address, size},
+    value::{Address, size, with_keys_twice},
 };
 
 /// No tuple or array that serde knows is longer, so a longer list can be cut without harm.
@@ -76,30 +76,12 @@ pub(super) fn field_among_extras(
         if !checker.spend(size(arguments)) {
             return None;
         }
-        let complaints = complaints(with_members_twice(arguments, extras));
+        let complaints = complaints(with_keys_twice(arguments, extras, Node::clone));
         if let Some(field) = complaints.iter().find_map(|complaint| repeated_field(complaint)) {
             return Some(field.into());
         }
     }
     None
-}
-
-fn with_members_twice<'a>(value: &Node<'a>, chosen: &BTreeSet<Address>) -> Node<'a> {
-    match value {
-        Node::Array(items) => {
-            Node::Array(items.iter().map(|item| with_members_twice(item, chosen)).collect())
-        }
-        Node::Object(members) => {
-            let mut copy = Vec::new();
-            for (key, member) in members {
-                copy.push((key.clone(), with_members_twice(member, chosen)));
-            }
-            let again = members.iter().filter(|(_, member)| chosen.contains(&Address::of(member)));
-            copy.extend(again.cloned());
-            Node::Object(copy)
-        }
-        scalar => scalar.clone(),
-    }
 }
 
 fn repeated_field(complaint: &str) -> Option<&str> {

@@ -16,7 +16,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{param::Param, reader::Reader};
+use super::{headers::HEADER_KEYWORD, param::Param, reader::Reader};
 
 /// A type that a handler can take.
 #[diagnostic::on_unimplemented(
@@ -220,7 +220,7 @@ impl<T> Arg<T> {
     where
         T: HeaderValue,
     {
-        self.keyword("x-mcp-header", Value::from(name))
+        self.keyword(HEADER_KEYWORD, Value::from(name))
     }
 }
 

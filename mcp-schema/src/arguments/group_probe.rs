@@ -13,7 +13,7 @@ use super::{
     reader::{Reader, Source},
     type_probe::sample::Objection,
 };
-use crate::validate::{check::Sighting, value::Address};
+use crate::validate::{check::Sighting, value::with_keys_twice};
 
 /// What a type objects to in a group that it would drop.
 pub(super) fn hidden_objection(
@@ -31,7 +31,7 @@ pub(super) fn hidden_objection(
     if chosen.is_empty() {
         return None;
     }
-    let mut reader = Reader::new(sources, with_keys_twice(arguments, &chosen));
+    let mut reader = Reader::new(sources, with_keys_twice(arguments, &chosen, |_| Node::Null));
     let mut groups_read = 0;
     let mut reason = None;
     for (source, param) in sources.iter().zip(params) {
@@ -49,25 +49,4 @@ pub(super) fn hidden_objection(
         }
     }
     reason.filter(|_| groups_read < chosen.len())
-}
-
-fn with_keys_twice<'a>(value: &Node<'a>, chosen: &BTreeSet<Address>) -> Node<'a> {
-    match value {
-        Node::Array(items) => {
-            Node::Array(items.iter().map(|one| with_keys_twice(one, chosen)).collect())
-        }
-        Node::Object(members) => {
-            let mut copy = Vec::new();
-            let mut again = Vec::new();
-            for (key, member) in members {
-                copy.push((key.clone(), with_keys_twice(member, chosen)));
-                if chosen.contains(&Address::of(member)) {
-                    again.push((key.clone(), Node::Null));
-                }
-            }
-            copy.append(&mut again);
-            Node::Object(copy)
-        }
-        scalar => scalar.clone(),
-    }
 }

@@ -13,6 +13,7 @@ use super::{
     join,
 };
 use crate::{
+    arguments::headers::HEADER_KEYWORD,
     error::excerpt,
     profile::{
         Direction,
@@ -157,8 +158,8 @@ impl Subsumption<'_> {
             let change = changed(old_default.as_ref(), new_default.as_ref());
             self.note(true, path, format!("`default` {change}"));
         }
-        if new.get("x-mcp-header") != old.get("x-mcp-header") {
-            self.keyword_breaks(path, "x-mcp-header", new, old);
+        if new.get(HEADER_KEYWORD) != old.get(HEADER_KEYWORD) {
+            self.keyword_breaks(path, HEADER_KEYWORD, new, old);
         }
     }
 

@@ -7,10 +7,13 @@
 use serde_json::{Value, json};
 
 use super::algebra;
-use crate::marks::{CLEARABLE, SERDE_IGNORES_UNKNOWN_KEYS};
-use crate::walk::{
-    Object, REFERENCES, children_mut, descendants, each_mut, into_object, list, resolve, take_list,
-    types,
+use crate::{
+    arguments::headers::HEADER_KEYWORD,
+    marks::{CLEARABLE, SERDE_IGNORES_UNKNOWN_KEYS},
+    walk::{
+        Object, REFERENCES, children_mut, descendants, each_mut, into_object, list, resolve,
+        take_list, types,
+    },
 };
 
 /// Keywords that say something about a value but allow any.
@@ -22,7 +25,7 @@ pub(crate) const ANNOTATIONS: [&str; 9] = [
     "deprecated",
     "readOnly",
     "writeOnly",
-    "x-mcp-header",
+    HEADER_KEYWORD,
     CLEARABLE,
 ];
 

@@ -7,8 +7,11 @@ use super::{
     normal::{set_branches, take_annotations, without_null},
     prose, root_union,
 };
-use crate::marks::{CLEARABLE, PROPERTY_ORDER};
-use crate::walk::{Object, extend_distinct, into_object, list, take_list, type_of, types};
+use crate::{
+    arguments::headers::HEADER_KEYWORD,
+    marks::{CLEARABLE, PROPERTY_ORDER},
+    walk::{Object, extend_distinct, into_object, list, take_list, type_of, types},
+};
 
 /// The keywords that every client takes, with the types that each applies to.
 const KEYWORDS: [(&str, &[&str]); 20] = [
@@ -19,7 +22,7 @@ const KEYWORDS: [(&str, &[&str]); 20] = [
     ("enum", &[]),
     ("anyOf", &[]),
     ("$ref", &[]),
-    ("x-mcp-header", &[]),
+    (HEADER_KEYWORD, &[]),
     ("minimum", &["integer", "number"]),
     ("maximum", &["integer", "number"]),
     ("minLength", &["string"]),

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{fragile, normal::take_annotations};
-use crate::walk::{Object, each_mut, extend_distinct, list, take_list, types};
+use crate::{
+    arguments::headers::HEADER_KEYWORD,
+    walk::{Object, each_mut, extend_distinct, list, take_list, types},
+};
 
 /// An open map has no strict form. It stays as it is, and the lint names it.
 pub(super) fn rewrite(portable: &mut Value) {
@@ -39,7 +42,7 @@ pub(super) fn rewrite(portable: &mut Value) {
 fn allow_null(schema: &mut Object) {
     let mut outer = take_annotations(schema);
     // A mirrored header needs a plain type, which this property no longer has.
-    outer.remove("x-mcp-header");
+    outer.remove(HEADER_KEYWORD);
     let mut branches = take_list(schema, "anyOf");
     if branches.is_empty() {
         branches.push(std::mem::take(schema).into());

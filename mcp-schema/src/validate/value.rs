@@ -1,6 +1,6 @@
 //! The equality, size and identity of values.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use mcp_types::json::{Member, Node};
 
@@ -55,5 +55,31 @@ pub(crate) struct Address(usize);
 impl Address {
     pub fn of(value: &Node<'_>) -> Self {
         Self(std::ptr::from_ref(value).addr())
+    }
+}
+
+/// A copy in which each chosen member's key comes again at the end of its object, with the value
+/// that `second_value` makes of the first.
+pub(crate) fn with_keys_twice<'a>(
+    value: &Node<'a>,
+    chosen: &BTreeSet<Address>,
+    second_value: fn(&Node<'a>) -> Node<'a>,
+) -> Node<'a> {
+    let copy_of = |inner: &Node<'a>| with_keys_twice(inner, chosen, second_value);
+    match value {
+        Node::Array(items) => Node::Array(items.iter().map(copy_of).collect()),
+        Node::Object(members) => {
+            let mut copy = Vec::new();
+            let mut again = Vec::new();
+            for (key, member) in members {
+                copy.push((key.clone(), copy_of(member)));
+                if chosen.contains(&Address::of(member)) {
+                    again.push((key.clone(), second_value(member)));
+                }
+            }
+            copy.append(&mut again);
+            Node::Object(copy)
+        }
+        scalar => scalar.clone(),
     }
 }

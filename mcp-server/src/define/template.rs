@@ -123,6 +123,11 @@ impl Template {
         uri.find('?').filter(|_| !self.query.is_empty()).map_or("", |at| &uri[at..])
     }
 
+    /// A URI that fits, without that query.
+    pub fn without_query<'a>(&self, uri: &'a str) -> &'a str {
+        &uri[..uri.len() - self.query_of(uri).len()]
+    }
+
     /// The URI with these variables as the handler gets them.
     pub fn decoded_uri(&self, variables: &Node<'_>) -> String {
         self.fill(variables, |uri, _, value| uri.push_str(value))

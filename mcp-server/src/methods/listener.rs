@@ -18,7 +18,7 @@ use crate::{
     base::{ids::Owner, lock, principal::Principal, signal::Signal, uri},
     call::Ctx,
     proxy::Proxy,
-    server::access::{Access, or_deny},
+    server::access::or_deny,
     tasks::{
         self,
         record::{TaskKey, TaskRecord},
@@ -84,13 +84,8 @@ impl Listener {
                 spellings.push(one);
             }
         }
-        let lists = [
-            granted.tools_list_changed.then_some(ListKind::Tools),
-            granted.prompts_list_changed.then_some(ListKind::Prompts),
-            granted.resources_list_changed.then_some(ListKind::Resources),
-        ];
         Self {
-            lists: lists.into_iter().flatten().collect(),
+            lists: granted.lists().collect(),
             resources,
             tasks: granted.task_ids.into_iter().collect(),
             known_tasks: Mutex::default(),
@@ -117,7 +112,7 @@ impl Listener {
     /// Takes the normal form of the URI.
     pub fn resource_updated(&self, key: &str) {
         for Watched { uri, scopes, .. } in self.resources.get(key).into_iter().flatten() {
-            if may_hear_of(self.access(), uri, scopes) {
+            if may_hear_of(self.ctx.access(), uri, scopes) {
                 self.send(Notification::ResourceUpdated(uri));
             }
         }
@@ -139,7 +134,7 @@ impl Listener {
         if owner != self.ctx.caller().owner() || !self.tasks.contains(&task.id) {
             return;
         }
-        let may_hear = or_deny(|| tasks::admit(self.access(), task).is_ok());
+        let may_hear = or_deny(|| tasks::admit(self.ctx.access(), task).is_ok());
         let mut known_tasks = lock(&self.known_tasks);
         let known = known_tasks.entry(task.id.clone()).or_insert(Known::Nothing);
         if known.is_behind(task) {
@@ -187,10 +182,6 @@ impl Listener {
             self.resource_updated(key);
             tokio::task::consume_budget().await;
         }
-    }
-
-    fn access(&self) -> Access<'_> {
-        Access { server: self.ctx.server(), caller: self.ctx.caller(), method: self.ctx.method() }
     }
 
     fn send(&self, notification: Notification<'_>) {

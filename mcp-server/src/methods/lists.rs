@@ -83,7 +83,7 @@ impl Listed for MountedResource {
     }
 }
 
-pub(super) fn bad_cursor() -> Error {
+fn bad_cursor() -> Error {
     Error::invalid_params("`cursor` is not valid, or the list has changed; start again without one")
 }
 

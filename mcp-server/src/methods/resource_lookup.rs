@@ -78,7 +78,7 @@ impl Found {
     /// `a//b` miss a template for the folder `a/`, and reach a wider one as that folder's file.
     fn bypasses_another(&self, contents: &Contents) -> bool {
         let Some(template) = &self.resource.template else { return false };
-        let path = &self.normal[..self.normal.len() - template.query_of(&self.normal).len()];
+        let path = template.without_query(&self.normal);
         let path = path.split_once("://").map_or(path, |(_scheme, rest)| rest);
         if !["%2F", "%5C", "//"].iter().any(|separator| path.contains(separator)) {
             return false;
@@ -95,7 +95,7 @@ impl Found {
             return false;
         }
         let meant = template.encoded_uri(self.meant_variables(access));
-        let as_sent = &self.normal[..self.normal.len() - template.query_of(&self.normal).len()];
+        let as_sent = template.without_query(&self.normal);
         meant != as_sent && self.lacks_guards_of(contents, &meant)
     }
 

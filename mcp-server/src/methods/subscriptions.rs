@@ -98,7 +98,7 @@ async fn tell_proxies(
     stay: &Arc<()>,
 ) -> Vec<Watched> {
     let subscriber = |uri: Option<&str>| Subscriber::of_listener(party.clone(), uri, stay);
-    if filter.tools_list_changed || filter.prompts_list_changed || filter.resources_list_changed {
+    if filter.lists().next().is_some() {
         let sources: Vec<_> = ctx.server().contents().sources.values().cloned().collect();
         let proxies = sources.iter().filter_map(|source| source.proxy());
         // The lists are more than one proxy's, so they are granted whatever it says.

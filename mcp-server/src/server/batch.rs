@@ -13,7 +13,7 @@ use mcp_types::{
     jsonrpc::{Error, Invalid, Message},
 };
 
-use super::{Server, access::Gate, dispatch::serve_message, negotiate::FIRST_PER_REQUEST};
+use super::{Server, access::Gate, dispatch::serve_message, negotiate::revision_of_peer};
 use crate::{
     account::{Part, Permit, SMALL_BYTES},
     base::limits::too_large,
@@ -23,10 +23,7 @@ use crate::{
 const BATCH_REVISION: Revision = Revision::V2025_03_26;
 
 pub(super) fn serve(server: &Server, members: Vec<Node<'_>>, mut peer: Peer<'_>) -> Handled {
-    let revision = match peer.era {
-        Some(Era::PerRequest) => Some(FIRST_PER_REQUEST),
-        _ => peer.session.map(|session| session.revision),
-    };
+    let revision = revision_of_peer(&peer);
     if let Err(error) = check(server, revision, members.len()) {
         return Handled::Reply(Reply::error(revision, None, &error));
     }

@@ -3,14 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mcp_types::{
-    Era,
     jsonrpc::{Error, Id, Message, Request, code},
     model::ServerResult,
 };
 
 use super::{
     Server, batch, follow_up,
-    negotiate::{self, FIRST_PER_REQUEST, no_such_method},
+    negotiate::{self, no_such_method},
     request::RequestScope,
     trace,
     usage::Activity,
@@ -18,7 +17,7 @@ use super::{
 use crate::{
     base::error::panicked,
     methods::{completion, custom, introduction, lists, prompts, resources, subscriptions, tools},
-    session::{facts, id::Session},
+    session::facts,
     tasks,
     transport::{
         Content, Handled, Incoming, MOST_ID_BYTES, Peer, RawMessage, Reply, Status, is_short_id,
@@ -43,10 +42,7 @@ pub(super) fn serve_message<'a>(
     raw: RawMessage<'a>,
     peer: Peer<'a>,
 ) -> Handled {
-    let revision = match peer.era {
-        Some(Era::PerRequest) => Some(FIRST_PER_REQUEST),
-        _ => peer.session.map(Session::revision),
-    };
+    let revision = negotiate::revision_of_peer(&peer);
     let handled = match message {
         Message::Request(mut request) => match request.id.take() {
             Some(id) if is_short_id(&id) => return serve_request(server, &id, request, raw, peer),

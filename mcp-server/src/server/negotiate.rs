@@ -63,7 +63,15 @@ pub(super) fn negotiate(
     Ok(negotiated)
 }
 
-/// The revision in which to refuse a request whose terms could not be settled.
+/// The revision that the transport and the session imply, before any request is read.
+pub(super) fn revision_of_peer(peer: &Peer<'_>) -> Option<Revision> {
+    match peer.era {
+        Some(Era::PerRequest) => Some(FIRST_PER_REQUEST),
+        _ => peer.session.map(Session::revision),
+    }
+}
+
+/// The revision in which to refuse a request whose negotiation has failed.
 pub(super) fn revision_of_refusal(
     request: &Request<'_>,
     peer: &Peer<'_>,

@@ -7,7 +7,7 @@ use mcp_types::{
     model::{CacheHint, ListKind, ResourceInfo},
 };
 
-use super::{access::Access, contents::Contents};
+use super::contents::Contents;
 use crate::{call::Ctx, define::resource::MountedResource, methods::resource_lookup::find};
 
 impl Ctx {
@@ -52,7 +52,7 @@ impl ResourceView<'_> {
     pub fn admit(&self, uri: &str) -> Result<Option<ResourceEntry>, Error> {
         let found = find(&self.contents, uri).filter(|found| found.resource.template.is_none());
         let Some(found) = found else { return Ok(None) };
-        match found.admit(self.access(), uri) {
+        match found.admit(self.ctx.access(), uri) {
             Ok(()) => Ok(Some(ResourceEntry(found.resource))),
             Err(error) if error.code == crate::code::FORBIDDEN => Err(error),
             Err(_) => Ok(None),
@@ -77,14 +77,10 @@ impl ResourceView<'_> {
         self.ctx.server().config().page_size
     }
 
-    fn access(&self) -> Access<'_> {
-        Access { server: self.ctx.server(), caller: self.ctx.caller(), method: self.ctx.method() }
-    }
-
     fn may_read(&self, resource: &MountedResource) -> bool {
         let guards = &resource.handler.policy.guards;
-        self.access().sees(guards, ListKind::Resources, &resource.info.uri)
-            && self.access().has_scopes(&guards.scopes)
+        self.ctx.access().sees(guards, ListKind::Resources, &resource.info.uri)
+            && self.ctx.access().has_scopes(&guards.scopes)
     }
 }
 

@@ -10,7 +10,7 @@ use mcp_types::{json::Node, jsonrpc::Error, model::ListKind};
 
 use super::{
     Server,
-    access::{Access, RefusalReason},
+    access::RefusalReason,
     contents::{Contents, Entry},
     proxies::{self, Candidate},
 };
@@ -77,10 +77,6 @@ impl Search {
         }
         self.alternatives.push_front(self.found);
         Ok(self.alternatives)
-    }
-
-    fn access(&self) -> Access<'_> {
-        Access { server: self.ctx.server(), caller: self.ctx.caller(), method: self.ctx.method() }
     }
 
     async fn list_all(&mut self, lookup: &Lookup) -> Result<(), Error> {
@@ -166,8 +162,9 @@ impl Search {
         };
         let Some(own_name) = own_name else { return Ok(Given::Group(Group::new())) };
         // A resource has several names, which are judged once its template is known.
-        if kind != ListKind::Resources && !self.access().sees(&source.policy.guards, kind, name) {
-            self.access().report(name, RefusalReason::Filtered);
+        if kind != ListKind::Resources && !self.ctx.access().sees(&source.policy.guards, kind, name)
+        {
+            self.ctx.access().report(name, RefusalReason::Filtered);
             return Ok(Given::Group(Group::new()));
         }
         let lookup = Lookup { kind, name: Some(own_name.to_owned()) };
@@ -200,7 +197,7 @@ impl Search {
     fn add_unlisted(&mut self, offers: &[(Arc<MountedSource>, Arc<Contents>)], uri: &str) -> bool {
         let mut candidates: Vec<Candidate> = offers
             .iter()
-            .filter_map(|(source, offered)| Candidate::new(self.access(), source, offered, uri))
+            .filter_map(|(source, offered)| Candidate::new(self.ctx.access(), source, offered, uri))
             .collect();
         candidates.sort_by_key(|candidate| !candidate.is_likely);
         let mut resources = candidates.into_iter().map(|candidate| candidate.resource);
@@ -216,7 +213,7 @@ impl Search {
 
     /// A caller who may not have the resource is refused when the request is served again.
     async fn tell_proxy_of_subscription(&self, uri: &str) -> Result<(), Error> {
-        let access = self.access();
+        let access = self.ctx.access();
         let found = find(&self.found, uri);
         let allowed = found.filter(|one| one.is_visible(access) && access.has_scopes(one.scopes()));
         let forwarding = allowed.and_then(|found| found.resource.handler.forwarding.clone());

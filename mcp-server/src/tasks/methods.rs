@@ -11,7 +11,7 @@ use crate::{
         relay::{NotSent, Relay},
     },
     define::outcome::Payload,
-    server::{access::Access, request::RequestScope},
+    server::request::RequestScope,
     transport::Handled,
 };
 
@@ -40,7 +40,7 @@ async fn carry_out(ctx: Ctx, key: TaskKey, command: TaskCommand) -> Result<Paylo
     // A task that runs here takes its commands whether or not the store answers.
     if let Some(task) = local.get(&key) {
         let record = task.standing.borrow().latest.clone();
-        admit(Access { server, caller: ctx.caller(), method: ctx.method() }, &record)?;
+        admit(ctx.access(), &record)?;
         local.carry_out(server.bus(), &key, &command).await;
         return Ok(Payload::Empty);
     }

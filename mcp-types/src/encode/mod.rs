@@ -70,17 +70,13 @@ impl Encoder {
     pub fn response(&self, revision: Revision, id: &Id, result: ServerResult<'_>) -> Vec<u8> {
         message(revision, |w| {
             write_id(w.key("id"), id);
-            w.key("result").object(|w| result::members(w, result, self.server_info(revision)));
+            w.key("result").object(|w| result::members(w, result, &self.server_info[revision]));
         })
     }
 
     /// The `result` member alone.
     pub fn result(&self, revision: Revision, result: ServerResult<'_>) -> JsonText {
-        object(revision, |w| result::members(w, result, self.server_info(revision)))
-    }
-
-    fn server_info(&self, revision: Revision) -> &JsonText {
-        &self.server_info[revision]
+        object(revision, |w| result::members(w, result, &self.server_info[revision]))
     }
 }
 

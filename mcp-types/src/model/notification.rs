@@ -60,6 +60,18 @@ pub struct SubscriptionFilter {
     pub task_ids: Vec<String>,
 }
 
+impl SubscriptionFilter {
+    /// The lists whose changes it has.
+    pub fn lists(&self) -> impl Iterator<Item = ListKind> + use<> {
+        let lists = [
+            self.tools_list_changed.then_some(ListKind::Tools),
+            self.prompts_list_changed.then_some(ListKind::Prompts),
+            self.resources_list_changed.then_some(ListKind::Resources),
+        ];
+        lists.into_iter().flatten()
+    }
+}
+
 /// A notification for a server to send. It borrows, so that sending it copies nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

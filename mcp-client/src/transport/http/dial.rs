@@ -11,14 +11,12 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tower_service::Service;
 use url::{Host, Url};
 
-use super::HttpSettings;
+use super::{BoxError, HttpSettings};
 use crate::{Error, ErrorKind};
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
 /// How long a quiet stream goes before the system checks that its peer is still there.
 const KEEPALIVE_TIME: Duration = Duration::from_secs(45);
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 

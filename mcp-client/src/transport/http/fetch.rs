@@ -14,7 +14,7 @@ use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use super::{
-    Authorizer, HttpSettings, Refusal,
+    AGENT, Authorizer, HttpSettings, Refusal,
     dial::Dialer,
     pool::{Pool, Response},
 };
@@ -49,8 +49,7 @@ impl Fetcher {
         let mut headers = settings.headers.clone();
         let host = &url[Position::BeforeHost..Position::AfterPort];
         headers.entry(HOST).or_insert(host.try_into().expect("a parsed host is ASCII"));
-        let agent = concat!("mcp-client/", env!("CARGO_PKG_VERSION"));
-        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(agent));
+        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(AGENT));
         if let Some(credentials) = take_credentials(&mut url) {
             headers.entry(AUTHORIZATION).or_insert(credentials);
         }

@@ -32,6 +32,11 @@ use crate::{Client, ClientBuilder, Error, ErrorKind, session::Router};
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/event-stream");
 
+/// The `User-Agent` of requests to a server, and of those of a login.
+pub(crate) const AGENT: &str = concat!("mcp-client/", env!("CARGO_PKG_VERSION"));
+
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
 /// Makes the authorizer for a server's URL and the PEM texts of the extra root certificates.
 type MakeAuthorizer = dyn Fn(&Url, &[Vec<u8>]) -> Result<Arc<dyn Authorizer>, Error> + Send + Sync;
 

@@ -15,9 +15,8 @@ use tokio_rustls::{
 };
 use url::{Host, Url};
 
+use super::BoxError;
 use crate::{ClientBuilder, Error, ErrorKind};
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 impl ClientBuilder {
     /// Trusts the certificates of this PEM text for the server, beside those of the system.
