@@ -54,7 +54,7 @@ struct Details {
     rpc: Option<RpcError>,
     status: Option<u16>,
     result: Option<ToolResult>,
-    child_output: Option<String>,
+    stderr: Option<String>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -68,7 +68,7 @@ impl Error {
             rpc: None,
             status: None,
             result: None,
-            child_output: None,
+            stderr: None,
             source: None,
         }))
     }
@@ -110,7 +110,7 @@ impl Error {
 
     /// The end of what a child process wrote to standard error.
     pub fn stderr(&self) -> Option<&str> {
-        self.0.child_output.as_deref()
+        self.0.stderr.as_deref()
     }
 
     /// The server broke the protocol, so nothing can be said of what it did with the request.
@@ -153,7 +153,7 @@ impl Error {
     }
 
     pub(crate) fn with_stderr(mut self, stderr: Option<String>) -> Self {
-        self.0.child_output = stderr;
+        self.0.stderr = stderr;
         self
     }
 

@@ -206,7 +206,7 @@ impl Function {
 
         let mut built = self.handler.build(
             (quote!(#constructor), quote!(#state, |#this, #pattern, #ctx| #future)),
-            |function, conversion| helper(function, conversion, private),
+            |function, conversion| closure_for(function, conversion, private),
             private,
         );
         if self.handler.kind == Kind::Tool {
@@ -255,7 +255,7 @@ fn future(body: TokenStream, span: Span, private: &Private) -> TokenStream {
 }
 
 /// A closure that calls a completion or listing function, which is a method if its path starts with `Self`.
-fn helper(function: &Expr, conversion: [&str; 2], private: &Private) -> TokenStream {
+fn closure_for(function: &Expr, conversion: [&str; 2], private: &Private) -> TokenStream {
     let first = function.to_token_stream().into_iter().next();
     let is_method = first.is_some_and(|first| first.to_string() == "Self");
     let (span, input, ctx) = (function.span(), local("input"), local("ctx"));

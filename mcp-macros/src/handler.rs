@@ -244,12 +244,12 @@ impl Handler {
     }
 
     /// The builder expression. `constructor` gets the name, any URI, the `Arg`s and `last`.
-    /// `helper` turns the path of a completion or listing function into a closure, given the
+    /// `closure_for` turns the path of a completion or listing function into a closure, given the
     /// conversion of its result.
     pub fn build(
         &self,
         (constructor, last): (TokenStream, TokenStream),
-        helper: impl Fn(&Expr, [&str; 2]) -> TokenStream,
+        closure_for: impl Fn(&Expr, [&str; 2]) -> TokenStream,
         private: &Private,
     ) -> TokenStream {
         let (path, name) = (private.at(Span::call_site()), &self.name);
@@ -269,7 +269,7 @@ impl Handler {
                 "task" => quote!(.#method(#path::TaskSupport::Optional)),
                 "scopes" => quote!(.#method::<&str>([#(#values),*])),
                 "list" => {
-                    let list = helper(&values[0], ["IntoPage", "into_page"]);
+                    let list = closure_for(&values[0], ["IntoPage", "into_page"]);
                     quote!(.#method(#list))
                 }
                 "meta" => values
@@ -288,7 +288,7 @@ impl Handler {
             if let Some(complete) = param.options.get("complete") {
                 let (name, suggest) = (
                     &param.name,
-                    helper(&complete.values[0], ["IntoSuggestions", "into_suggestions"]),
+                    closure_for(&complete.values[0], ["IntoSuggestions", "into_suggestions"]),
                 );
                 built.extend(quote!(.complete(#name, #suggest)));
             }

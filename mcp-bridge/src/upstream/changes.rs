@@ -31,13 +31,13 @@ pub(super) struct Watches {
 #[derive(Default)]
 struct Watch {
     subscribers: Vec<Subscriber>,
-    relay: Option<Relay>,
+    relay: Option<RelayTask>,
 }
 
 /// The task that passes on one subscription's changes. Dropping it unsubscribes.
-struct Relay(JoinHandle<()>);
+struct RelayTask(JoinHandle<()>);
 
-impl Drop for Relay {
+impl Drop for RelayTask {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -74,7 +74,7 @@ impl Upstream {
         let Some(uri) = subscriber.uri().map(str::to_owned) else {
             // The client need not wait: a start that it cannot have seen changes none of its lists.
             self.state().watches.lists.add(subscriber);
-            self.attention.notify_one();
+            self.supervisor_wake.notify_one();
             return Ok(());
         };
         if let Some(watch) = self.state().watches.resources.get_mut(&uri)
@@ -91,7 +91,7 @@ impl Upstream {
         let mut state = self.state();
         let watch = state.watches.resources.entry(uri).or_default();
         watch.add(subscriber);
-        watch.relay = Some(Relay(tokio::spawn(relay(Arc::downgrade(self), subscription))));
+        watch.relay = Some(RelayTask(tokio::spawn(relay(Arc::downgrade(self), subscription))));
         Ok(())
     }
 
@@ -103,7 +103,7 @@ impl Upstream {
         if let Ok(Ok(changes)) =
             timeout(AGREEMENT_TIME, client.subscribe(Topics::all_lists())).await
         {
-            let relay = Relay(tokio::spawn(relay(Arc::downgrade(self), changes)));
+            let relay = RelayTask(tokio::spawn(relay(Arc::downgrade(self), changes)));
             self.state().watches.lists.relay = Some(relay);
         }
     }
@@ -121,8 +121,9 @@ impl Upstream {
             state.last_used = Instant::now();
         }
         let Link::Up(client) = &state.link else { return };
-        let renew =
-            |topics| Some(Relay(tokio::spawn(renew(Arc::downgrade(self), client.clone(), topics))));
+        let renew = |topics| {
+            Some(RelayTask(tokio::spawn(renew(Arc::downgrade(self), client.clone(), topics))))
+        };
         if !watches.lists.is_relayed() && announces_lists(client) {
             watches.lists.relay = renew(Topics::all_lists());
         }

@@ -179,7 +179,7 @@ impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         if !self.is_served {
             self.upstream.state().lists.of(self.kind).was_missed = true;
-            self.upstream.attention.notify_one();
+            self.upstream.supervisor_wake.notify_one();
         }
     }
 }

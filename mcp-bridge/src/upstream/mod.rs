@@ -32,9 +32,9 @@ pub(crate) struct Upstream {
     party: Party,
     state: Mutex<State>,
     /// Wakes the supervisor.
-    attention: Notify,
+    supervisor_wake: Notify,
     /// Wakes those who wait for the link to change.
-    news: Notify,
+    link_changed: Notify,
     /// Wakes a question that waits for a call to be asked in.
     call_began: Notify,
 }
@@ -82,8 +82,8 @@ impl Upstream {
             settings,
             party,
             state: Mutex::new(state),
-            attention: Notify::new(),
-            news: Notify::new(),
+            supervisor_wake: Notify::new(),
+            link_changed: Notify::new(),
             call_began: Notify::new(),
         }
     }
@@ -101,7 +101,7 @@ impl Upstream {
     pub async fn client(&self) -> Result<Client, RpcError> {
         let mut failed_before = None;
         loop {
-            let news = self.news.notified();
+            let link_changed = self.link_changed.notified();
             {
                 let mut state = self.state();
                 let has_failed =
@@ -116,8 +116,8 @@ impl Upstream {
                     _ => state.is_wanted = true,
                 }
             }
-            self.attention.notify_one();
-            news.await;
+            self.supervisor_wake.notify_one();
+            link_changed.await;
         }
     }
 
@@ -132,8 +132,8 @@ impl Upstream {
     /// Ends it for good. Its supervisor closes the connection.
     fn end(&self) {
         self.state().link = Link::Ended;
-        self.attention.notify_one();
-        self.news.notify_waiters();
+        self.supervisor_wake.notify_one();
+        self.link_changed.notify_waiters();
     }
 }
 

@@ -22,8 +22,9 @@ pub(crate) struct Pool {
     pub settings: Arc<Settings>,
     /// An upstream is leased and removed only under this lock, so none is ended under a call.
     upstreams: Mutex<Upstreams>,
-    /// A supervisor holds a seat until its child has exited, so that a successor waits for that.
-    seats: Semaphore,
+    /// One for each of `max_connections`. A supervisor holds its permit until its child has exited,
+    /// so that a successor waits for that.
+    permits: Semaphore,
     /// Each supervisor holds a receiver.
     supervisors: watch::Sender<()>,
 }
@@ -37,7 +38,7 @@ struct Upstreams {
 impl Pool {
     pub fn new(settings: Settings) -> Self {
         Self {
-            seats: Semaphore::new(settings.max_connections.min(Semaphore::MAX_PERMITS)),
+            permits: Semaphore::new(settings.max_connections.min(Semaphore::MAX_PERMITS)),
             settings: Arc::new(settings),
             upstreams: Mutex::default(),
             supervisors: watch::Sender::new(()),
@@ -79,7 +80,7 @@ impl Pool {
         let lease = Lease::new(&upstream, call);
         let (pool, presence) = (Arc::clone(self), self.supervisors.subscribe());
         tokio::spawn(async move {
-            let _seat = pool.seats.acquire().await;
+            let _permit = pool.permits.acquire().await;
             supervisor::run(&pool, &upstream).await;
             drop(presence);
         });

@@ -29,7 +29,7 @@ pub(super) async fn run(pool: &Pool, upstream: &Arc<Upstream>) {
 
 async fn sweep_until_ended(pool: &Pool, upstream: &Arc<Upstream>) {
     loop {
-        let news = upstream.news.notified();
+        let link_changed = upstream.link_changed.notified();
         upstream.tend_watches();
         pool.end_if_idle(upstream);
         if matches!(upstream.state().link, Link::Ended) {
@@ -37,7 +37,7 @@ async fn sweep_until_ended(pool: &Pool, upstream: &Arc<Upstream>) {
         }
         tokio::select! {
             () = sleep(SWEEP_INTERVAL) => {}
-            () = news => {}
+            () = link_changed => {}
         }
     }
 }
@@ -106,7 +106,7 @@ impl Upstream {
                     return;
                 }
             }
-            self.attention.notified().await;
+            self.supervisor_wake.notified().await;
         }
     }
 
@@ -115,7 +115,7 @@ impl Upstream {
         if !matches!(state.link, Link::Ended) {
             state.link = link;
         }
-        self.news.notify_waiters();
+        self.link_changed.notify_waiters();
     }
 
     fn forget_connection(&self) {

@@ -1,7 +1,7 @@
 //! The user's callbacks, for a whole client or for one call.
 
 mod answer;
-mod news;
+mod notifications;
 
 use std::{
     future::poll_fn,
@@ -21,7 +21,7 @@ use mcp_types::{
 
 pub use self::{
     answer::{Answer, Form, UrlRequest},
-    news::{Log, Progress},
+    notifications::{Log, Progress},
 };
 
 type Callback<T> = Arc<dyn Fn(T) + Send + Sync>;

@@ -17,8 +17,8 @@ use tokio::{sync::OnceCell, time::Instant};
 use url::Url;
 
 use super::{
-    Settings, challenge::Challenge, dpop, failure, keys::unix_seconds, lock, renewal::Renewer,
-    session::Session,
+    LoginSettings, challenge::Challenge, dpop, failure, keys::unix_seconds, lock, renewal::Renewer,
+    session::LoginSession,
 };
 use crate::{Authorizer, Error, Refusal};
 
@@ -77,7 +77,7 @@ pub(super) struct Demand {
 }
 
 impl Account {
-    pub fn new(server: Url, settings: Settings, root_certificates: &[Vec<u8>]) -> Arc<Self> {
+    pub fn new(server: Url, settings: LoginSettings, root_certificates: &[Vec<u8>]) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
             renewer: Arc::new(Renewer::new(server, settings, root_certificates)),
@@ -109,7 +109,7 @@ impl Account {
         session.headers(method, url, nonce.as_deref())
     }
 
-    fn renews_early(&self, session: &Session) -> bool {
+    fn renews_early(&self, session: &LoginSession) -> bool {
         session.is_due() && (session.refresh_token.is_some() || !self.renewer.needs_user())
     }
 
@@ -161,7 +161,7 @@ impl Account {
     }
 
     /// Replaces `stale`, or waits for the renewal that is under way.
-    async fn renew(&self, stale: Option<&Arc<Session>>, need: Need) -> Result<(), Error> {
+    async fn renew(&self, stale: Option<&Arc<LoginSession>>, need: Need) -> Result<(), Error> {
         let renewal = {
             let mut state = lock(&self.state);
             let is_refusal = matches!(need, Need::Refusal(_));
@@ -186,7 +186,7 @@ impl Account {
 
     async fn run_renewal(
         self: Arc<Self>,
-        stale: Option<Arc<Session>>,
+        stale: Option<Arc<LoginSession>>,
         need: Need,
     ) -> Result<(), Error> {
         let followed_refusal = matches!(need, Need::Refusal(_));

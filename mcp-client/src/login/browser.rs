@@ -9,14 +9,14 @@ use oauth2::{
 use url::Url;
 
 use super::{
-    BoxError, Settings,
+    BoxError, LoginSettings,
     discovery::{IssuerMetadata, lists},
     failure, mistake,
     network::{Network, OAuthError, check_for_others},
     quoted,
     redirect::{self, Parameters, RedirectListener},
     registration::register,
-    session::{Session, Terms},
+    session::{LoginSession, TokenTerms},
 };
 use crate::Error;
 
@@ -36,7 +36,7 @@ pub(super) async fn open_system_browser(url: Url) -> Result<(), BoxError> {
 }
 
 /// Finds mistakes at `connect`, and not at some later login.
-pub(super) fn check_settings(settings: &Settings) -> Result<(), Error> {
+pub(super) fn check_settings(settings: &LoginSettings) -> Result<(), Error> {
     if let Some(uri) = &settings.redirect_uri {
         redirect::parse_uri(uri)?;
     }
@@ -51,11 +51,11 @@ pub(super) fn check_settings(settings: &Settings) -> Result<(), Error> {
 /// Logs the user in. A registration in `terms` is used again if it can be.
 pub(super) async fn log_in(
     network: &Network,
-    settings: &Settings,
+    settings: &LoginSettings,
     metadata: &IssuerMetadata,
-    mut terms: Terms,
+    mut terms: TokenTerms,
     open: &Opener,
-) -> Result<Session, Error> {
+) -> Result<LoginSession, Error> {
     let endpoint = authorization_endpoint(metadata)?;
     check_for_others(terms.endpoint.reach, endpoint).await?;
     // Alone, it would replace the issuer's default scopes with none. A program that names its scopes
@@ -94,7 +94,7 @@ pub(super) async fn log_in(
         ("resource", &terms.resource),
     ];
     let response = terms.endpoint.request(network, Some(&client), &grant).await?;
-    Session::new(terms, response)
+    LoginSession::new(terms, response)
 }
 
 fn authorization_endpoint(metadata: &IssuerMetadata) -> Result<&Url, Error> {
@@ -106,7 +106,10 @@ fn authorization_endpoint(metadata: &IssuerMetadata) -> Result<&Url, Error> {
 }
 
 /// Listens where the client was registered. If that port is taken, it must register anew.
-async fn listen(settings: &Settings, terms: &mut Terms) -> Result<RedirectListener, Error> {
+async fn listen(
+    settings: &LoginSettings,
+    terms: &mut TokenTerms,
+) -> Result<RedirectListener, Error> {
     if let Some(registration) = &terms.registration
         && let Ok(listener) = RedirectListener::bind(&registration.redirect_uri).await
     {
@@ -120,7 +123,7 @@ fn authorization_url(
     endpoint: &Url,
     client_id: &str,
     redirect_uri: &str,
-    terms: &Terms,
+    terms: &TokenTerms,
     challenge: PkceCodeChallenge,
 ) -> (Url, CsrfToken) {
     let redirect_uri = RedirectUrl::new(redirect_uri.to_owned()).expect("it has been listened on");

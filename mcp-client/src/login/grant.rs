@@ -5,13 +5,13 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{
-    BoxError, Settings,
+    BoxError, LoginSettings,
     browser::Opener,
     credentials::{Credentials, Issuer},
     discovery, failure, mistake,
     network::Network,
     reach::Reach,
-    session::{Session, Terms},
+    session::{LoginSession, TokenTerms},
     token::TokenEndpoint,
 };
 use crate::Error;
@@ -45,7 +45,7 @@ impl Grant {
     }
 }
 
-impl Settings {
+impl LoginSettings {
     /// The issuers that the program's secrets are tied to. A login must satisfy all of them.
     pub fn issuers(&self) -> impl Iterator<Item = &Issuer> {
         let of_workload = match &self.grant {
@@ -59,9 +59,9 @@ impl Settings {
 /// Gets a token by a grant that needs no person.
 pub(super) async fn log_in_unattended(
     network: &Network,
-    settings: &Settings,
-    terms: Terms,
-) -> Result<Session, Error> {
+    settings: &LoginSettings,
+    terms: TokenTerms,
+) -> Result<LoginSession, Error> {
     let (grant_type, assertion) = match &settings.grant {
         Grant::Browser(_) => return Err(failure("the user must log in again")),
         Grant::ClientCredentials => ("client_credentials", String::new()),
@@ -77,7 +77,7 @@ pub(super) async fn log_in_unattended(
         ("scope", &terms.scopes.join(" ")),
     ];
     let response = terms.endpoint.request(network, settings.credentials.as_ref(), &grant).await?;
-    Session::new(terms, response)
+    LoginSession::new(terms, response)
 }
 
 /// Has the identity provider exchange the user's ID token for an ID-JAG (RFC 8693).
@@ -85,7 +85,7 @@ async fn identity_assertion(
     network: &Network,
     provider: &Credentials,
     id_token: &TokenSource,
-    terms: &Terms,
+    terms: &TokenTerms,
 ) -> Result<String, Error> {
     let Issuer::Url(issuer) = &provider.issuer else {
         return Err(mistake("the credentials for the identity provider must name its URL"));

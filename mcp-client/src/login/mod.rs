@@ -61,12 +61,12 @@ type AccountKey = (Url, Vec<Vec<u8>>);
 #[derive(Clone)]
 #[must_use]
 pub struct Login {
-    settings: Settings,
+    settings: LoginSettings,
     accounts: Arc<Mutex<HashMap<AccountKey, Arc<Account>>>>,
 }
 
 #[derive(Clone)]
-struct Settings {
+struct LoginSettings {
     grant: Grant,
     credentials: Option<Credentials>,
     metadata_document: Option<String>,
@@ -80,7 +80,7 @@ struct Settings {
 
 impl Login {
     fn new(grant: Grant, credentials: Option<Credentials>) -> Self {
-        let settings = Settings {
+        let settings = LoginSettings {
             grant,
             credentials,
             metadata_document: None,
@@ -149,7 +149,7 @@ impl Login {
         Self::new(Grant::Enterprise { provider, id_token }, Some(credentials))
     }
 
-    fn configure(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+    fn configure(mut self, change: impl FnOnce(&mut LoginSettings)) -> Self {
         change(&mut self.settings);
         Self { settings: self.settings, accounts: Arc::default() }
     }

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Settings,
+    LoginSettings,
     credentials::{Credentials, Issuer, Proof},
     discovery::{IssuerMetadata, lists},
     failure,
     network::Network,
     quoted,
-    session::Terms,
+    session::TokenTerms,
 };
 use crate::Error;
 
@@ -48,9 +48,9 @@ impl Registration {
 /// Takes the client's metadata document for its id where the issuer can, and else registers it.
 pub(super) async fn register(
     network: &Network,
-    settings: &Settings,
+    settings: &LoginSettings,
     metadata: &IssuerMetadata,
-    terms: &Terms,
+    terms: &TokenTerms,
     redirect_uri: &str,
 ) -> Result<Registration, Error> {
     if let Some(document) = &settings.metadata_document
@@ -104,7 +104,7 @@ pub(super) async fn register(
 
 /// The body of a dynamic registration (RFC 7591).
 fn client_metadata(
-    settings: &Settings,
+    settings: &LoginSettings,
     metadata: &IssuerMetadata,
     scopes: Option<&[String]>,
     redirect_uri: &str,

@@ -14,15 +14,15 @@ use super::{
 };
 use crate::Error;
 
-/// The version of the stored form of [`Session`] and of the types in it.
+/// The version of the stored form of [`LoginSession`] and of the types in it.
 const FORMAT_VERSION: u64 = 1;
 
 /// A token is renewed this long before it expires, or after nine tenths of its life if that is later.
 const EARLY_SECONDS: u64 = 30;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Session {
-    pub terms: Terms,
+pub(super) struct LoginSession {
+    pub terms: TokenTerms,
     access_token: AccessToken,
     /// Whether the access token is bound to the endpoint's DPoP key.
     pub is_bound: bool,
@@ -36,7 +36,7 @@ pub(super) struct Session {
 
 /// What a token was asked for, where, and by which client.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Terms {
+pub(super) struct TokenTerms {
     pub endpoint: TokenEndpoint,
     pub resource: String,
     pub scopes: Vec<String>,
@@ -48,11 +48,11 @@ pub(super) struct Terms {
 struct Record<'a> {
     version: u64,
     #[serde(flatten)]
-    session: &'a Session,
+    session: &'a LoginSession,
 }
 
-impl Session {
-    pub fn new(terms: Terms, response: TokenResponse) -> Result<Self, Error> {
+impl LoginSession {
+    pub fn new(terms: TokenTerms, response: TokenResponse) -> Result<Self, Error> {
         let token_type = response.token_type.as_deref().unwrap_or("bearer");
         let is_bound = match token_type.to_ascii_lowercase().as_str() {
             "bearer" => false,

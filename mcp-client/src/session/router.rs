@@ -170,7 +170,7 @@ impl Router {
         }
     }
 
-    /// Runs a small errand that nobody waits for, but which closing gives time to finish.
+    /// Runs a short task that nobody waits for, but which closing gives time to finish.
     pub fn in_background(&self, work: impl Future<Output = Result<(), Error>> + Send + 'static) {
         let Ok(room) = self.background_room.clone().try_acquire_owned() else {
             return tracing::warn!("the server takes in nothing, so a message to it was dropped");

@@ -207,7 +207,7 @@ impl<'r> Checker<'r> {
         }
         fits &= match value {
             Node::Number(digits) if fits && self.guards_losses(rule) => {
-                rule.holder.holds(digits) || self.fail_too_precise(value, path)
+                rule.number_type.holds(digits) || self.fail_too_precise(value, path)
             }
             Node::Array(items) => self.inside(|this| this.check_items(id, items, path)),
             Node::Object(_) => self.inside(|this| this.check_members(id, value, path)),

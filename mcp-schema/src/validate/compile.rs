@@ -12,7 +12,7 @@ use super::{
     choices::Choices,
     format::Format,
     kinds::Kinds,
-    number::{Holder, Number},
+    number::{Number, NumberType},
     rule::{
         ANY, Condition, Contains, Count, NEVER, PatternProperty, Property, Rule, RuleId, Union,
     },
@@ -113,11 +113,11 @@ impl<'a> Compiler<'a> {
 
         let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
         let range = integer_range(format);
-        rule.holder = match format {
-            "float" => Holder::F32,
-            "double" => Holder::F64,
-            _ if range.is_some() => Holder::Integer,
-            _ => Holder::Json,
+        rule.number_type = match format {
+            "float" => NumberType::F32,
+            "double" => NumberType::F64,
+            _ if range.is_some() => NumberType::Integer,
+            _ => NumberType::Json,
         };
         let least = [number(schema, "minimum")?, range.map(|range| Number::Integer(range.least))];
         let most = [number(schema, "maximum")?, range.map(|range| Number::unsigned(range.most))];

@@ -4,7 +4,7 @@ use mcp_types::json::Node;
 
 use super::{
     fault::{Faults, Path, Problem, got},
-    number::Holder,
+    number::NumberType,
 };
 
 /// The faults of arguments that are no object, that repeat a key, or that have a number which
@@ -21,7 +21,7 @@ pub(crate) fn faults(arguments: &Node<'_>, keeps_digits: bool) -> Faults {
 
 fn walk(value: &Node<'_>, path: &Path<'_>, keeps_digits: bool, faults: &mut Faults) {
     match value {
-        Node::Number(digits) if !keeps_digits && !Holder::Json.holds(digits) => {
+        Node::Number(digits) if !keeps_digits && !NumberType::Json.holds(digits) => {
             faults.add(path, || Problem::too_precise(value));
         }
         Node::Array(items) => {

@@ -110,7 +110,7 @@ pub(crate) fn whole_digits(digits: &str) -> Option<String> {
 
 /// The Rust type that a number ends up in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Holder {
+pub(crate) enum NumberType {
     F32,
     F64,
     /// An integer type, whose range is checked as a bound.
@@ -120,7 +120,7 @@ pub(crate) enum Holder {
     Json,
 }
 
-impl Holder {
+impl NumberType {
     /// Whether the type can hold this number, and every digit of it if it is an integer.
     #[inline]
     pub fn holds(self, digits: &str) -> bool {

@@ -8,7 +8,7 @@ use super::{
     choices::Choices,
     format::Format,
     kinds::Kinds,
-    number::{Holder, Number},
+    number::{Number, NumberType},
 };
 use crate::{
     marks::{Clearable, OptionalGroup},
@@ -103,7 +103,7 @@ pub(crate) struct Rule {
     pub minimum: Option<Bound<Number>>,
     pub maximum: Option<Bound<Number>>,
     pub multiple_of: Option<Number>,
-    pub holder: Holder,
+    pub number_type: NumberType,
 
     pub length: Count,
     pub format: Option<Format>,

@@ -100,10 +100,10 @@ impl Bus {
         if !self.is_shared || self.live.get().is_some() {
             return Ok(());
         }
-        let mut reader = news::Reader::new(self);
-        let mut holder = lease::Holder::new(self);
+        let mut reader = news::LogReader::new(self);
+        let mut renewer = lease::Renewer::new(self);
         let first_try = async {
-            holder.renew().await?;
+            renewer.renew().await?;
             reader.open(live).await
         };
         if let Err(error) = first_try.await {
@@ -115,7 +115,7 @@ impl Bus {
             reader.note_gap();
         }
         if self.live.set(Arc::downgrade(live)).is_ok() {
-            tokio::spawn(holder.keep());
+            tokio::spawn(renewer.keep());
             tokio::spawn(lease::watch_peers(Arc::clone(self)));
             tokio::spawn(reader.follow());
             tokio::spawn(broadcast::send_all(Arc::clone(self)));

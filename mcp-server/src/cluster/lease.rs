@@ -202,13 +202,13 @@ pub(super) async fn watch_peers(bus: Arc<Bus>) {
 }
 
 /// Renews this replica's lease.
-pub(super) struct Holder {
+pub(super) struct Renewer {
     bus: Arc<Bus>,
     /// What the store should have. Finding anything else shows that it has lost data.
     written: Option<Vec<u8>>,
 }
 
-impl Holder {
+impl Renewer {
     pub fn new(bus: &Arc<Bus>) -> Self {
         Self { bus: Arc::clone(bus), written: None }
     }

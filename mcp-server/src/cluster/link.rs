@@ -223,7 +223,7 @@ impl Link {
 }
 
 /// What the pump does next.
-enum Step {
+enum PumpStep {
     Send(Header, Bytes),
     WaitUntil(Instant),
     Stop,
@@ -235,9 +235,9 @@ impl Link {
         loop {
             let changed = self.changed.notified();
             match self.next_step(bus.replica) {
-                Step::WaitUntil(deadline) => drop(timeout_at(deadline, changed).await),
-                Step::Stop => return self.update(|state| state.end(LinkEnd::Broken)),
-                Step::Send(header, data) => {
+                PumpStep::WaitUntil(deadline) => drop(timeout_at(deadline, changed).await),
+                PumpStep::Stop => return self.update(|state| state.end(LinkEnd::Broken)),
+                PumpStep::Send(header, data) => {
                     if !bus.send_packet(self.peer, &header, &data).await {
                         sleep(RETRY_PAUSE).await;
                         self.state().repeat_last_packet();
@@ -247,12 +247,12 @@ impl Link {
         }
     }
 
-    fn next_step(&self, own: ReplicaId) -> Step {
+    fn next_step(&self, own: ReplicaId) -> PumpStep {
         let now = Instant::now();
         let mut state = self.state();
         let silent_at = state.last_heard + SILENCE;
         if now >= silent_at || (state.end.is_some() && !state.owes_acknowledgement) {
-            return Step::Stop;
+            return PumpStep::Stop;
         }
         if state.fill_packet(now) {
             self.changed.notify_waiters();
@@ -269,15 +269,15 @@ impl Link {
             }
             // Until the other end knows the link, it would answer anything else with a reset.
             Some(packet) if !is_word_due || (self.is_opener && number == 0) => {
-                return Step::WaitUntil(packet.resend_at.min(silent_at));
+                return PumpStep::WaitUntil(packet.resend_at.min(silent_at));
             }
             _ if is_word_due => (Kind::Empty, Bytes::new()),
-            _ => return Step::WaitUntil(heartbeat_at.min(silent_at)),
+            _ => return PumpStep::WaitUntil(heartbeat_at.min(silent_at)),
         };
         state.owes_acknowledgement = false;
         state.last_sent = now;
         let (received, has_room) = (state.received, state.has_room());
-        Step::Send(Header { from: own, link: self.id, kind, received, has_room }, data)
+        PumpStep::Send(Header { from: own, link: self.id, kind, received, has_room }, data)
     }
 
     fn receive(&self, header: &Header, data: &[u8]) {

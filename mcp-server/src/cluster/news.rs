@@ -31,24 +31,24 @@ const WITNESS: &str = "witness";
 const MEMORY_OF_SENDERS: Duration = Duration::from_secs(24 * 3600);
 
 /// The last entry that was read of one replica.
-struct Heard {
+struct LastEntry {
     number: u64,
     at: Instant,
 }
 
-pub(super) struct Reader {
+pub(super) struct LogReader {
     bus: Arc<Bus>,
     position: Option<String>,
-    heard: HashMap<ReplicaId, Heard>,
+    last_entries: HashMap<ReplicaId, LastEntry>,
     /// Whether something may have been missed that subscribers have not been told of.
     has_gap: bool,
     witness: Option<Vec<u8>>,
 }
 
-impl Reader {
+impl LogReader {
     pub fn new(bus: &Arc<Bus>) -> Self {
         let bus = Arc::clone(bus);
-        Self { bus, position: None, heard: HashMap::new(), has_gap: false, witness: None }
+        Self { bus, position: None, last_entries: HashMap::new(), has_gap: false, witness: None }
     }
 
     pub fn note_gap(&mut self) {
@@ -61,7 +61,7 @@ impl Reader {
         let bus = &self.bus;
         let marker = Entry::<Broadcast> { from: bus.replica, number: 0, messages: Vec::new() };
         let position = bus.store.append(&bus.message_key(LOG), bus.seal(LOG, &marker)).await?;
-        self.heard.clear();
+        self.last_entries.clear();
         self.catch_up(live).await?;
         self.position = Some(position);
         Ok(())
@@ -113,13 +113,14 @@ impl Reader {
             return false;
         }
         self.bus.lease.meet(entry.from);
-        match self.heard.get(&entry.from) {
+        match self.last_entries.get(&entry.from) {
             _ if entry.number == 0 => return false,
             Some(last) if entry.number <= last.number => return false,
             Some(last) => self.has_gap |= entry.number > last.number + 1,
-            None => self.heard.retain(|_, last| last.at.elapsed() < MEMORY_OF_SENDERS),
+            None => self.last_entries.retain(|_, last| last.at.elapsed() < MEMORY_OF_SENDERS),
         }
-        self.heard.insert(entry.from, Heard { number: entry.number, at: Instant::now() });
+        self.last_entries
+            .insert(entry.from, LastEntry { number: entry.number, at: Instant::now() });
         true
     }
 

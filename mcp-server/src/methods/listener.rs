@@ -36,14 +36,14 @@ pub(super) struct Watched {
 
 /// The last that a listener knows of a task.
 #[derive(Clone, Copy)]
-enum Known {
+enum KnownState {
     /// The store could not be asked.
     Nothing,
     AsOf(SystemTime),
     Ended,
 }
 
-impl Known {
+impl KnownState {
     fn of(task: &TaskRecord) -> Self {
         if task.has_ended() { Self::Ended } else { Self::AsOf(task.updated()) }
     }
@@ -64,7 +64,7 @@ pub(crate) struct Listener {
     resources: HashMap<String, Vec<Watched>>,
     tasks: HashSet<String>,
     /// Those of them that exist, or may.
-    known_tasks: Mutex<HashMap<String, Known>>,
+    known_tasks: Mutex<HashMap<String, KnownState>>,
     token_expiry: Option<Instant>,
     /// It has missed something, and so is being ended.
     fell_behind: Signal,
@@ -125,7 +125,8 @@ impl Listener {
     /// The tasks whose ends it waits for.
     pub fn unfinished_tasks(&self) -> Vec<TaskKey> {
         let known_tasks = lock(&self.known_tasks);
-        let unfinished = known_tasks.iter().filter(|(_, known)| !matches!(known, Known::Ended));
+        let unfinished =
+            known_tasks.iter().filter(|(_, known)| !matches!(known, KnownState::Ended));
         unfinished.map(|(id, _)| TaskKey::new(self.ctx.caller().owner(), id)).collect()
     }
 
@@ -136,9 +137,9 @@ impl Listener {
         }
         let may_hear = or_deny(|| tasks::admit(self.ctx.access(), task).is_ok());
         let mut known_tasks = lock(&self.known_tasks);
-        let known = known_tasks.entry(task.id.clone()).or_insert(Known::Nothing);
+        let known = known_tasks.entry(task.id.clone()).or_insert(KnownState::Nothing);
         if known.is_behind(task) {
-            *known = Known::of(task);
+            *known = KnownState::of(task);
             if may_hear {
                 self.send(Notification::Task(&task.to_task()));
             }
@@ -150,7 +151,8 @@ impl Listener {
     /// may have been such a one.
     pub fn task_vanished(&self, task: &TaskKey) {
         if self.watches(task)
-            && let Some(Known::AsOf(_) | Known::Nothing) = lock(&self.known_tasks).remove(&task.id)
+            && let Some(KnownState::AsOf(_) | KnownState::Nothing) =
+                lock(&self.known_tasks).remove(&task.id)
         {
             self.ctx.hang_up();
         }
@@ -162,11 +164,11 @@ impl Listener {
         for id in &self.tasks {
             match tasks::find_for(&self.ctx, id).await {
                 Ok(task) if task.is_working() => {
-                    lock(&self.known_tasks).entry(id.clone()).or_insert(Known::of(&task));
+                    lock(&self.known_tasks).entry(id.clone()).or_insert(KnownState::of(&task));
                 }
                 Ok(task) => self.task_changed(owner, &task),
                 Err(error) if error.code == code::INTERNAL_ERROR => {
-                    lock(&self.known_tasks).entry(id.clone()).or_insert(Known::Nothing);
+                    lock(&self.known_tasks).entry(id.clone()).or_insert(KnownState::Nothing);
                     self.ctx.server().live().task_watcher.note_change(TaskKey::new(owner, id));
                 }
                 Err(_) => {}

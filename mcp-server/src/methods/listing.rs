@@ -74,8 +74,8 @@ async fn gather(
 ) -> Result<Page<JsonText>, Error> {
     for resource in listers {
         let template = &resource.info.uri;
-        let listing = Listing { resource: Arc::clone(&resource), cursor: cursor.take() };
-        let outcome = invoke::as_part_of(&ctx, template, Arc::new(listing))?.await;
+        let run = ListerRun { resource: Arc::clone(&resource), cursor: cursor.take() };
+        let outcome = invoke::as_part_of(&ctx, template, Arc::new(run))?.await;
         let page = match outcome.payload {
             Payload::Listed(page) => page,
             Payload::Error(error) => return Err(error),
@@ -104,12 +104,12 @@ fn is_visible(ctx: &Ctx, resource: &MountedResource, info: &ResourceInfo) -> boo
 }
 
 /// One run of a listing function.
-struct Listing {
+struct ListerRun {
     resource: Arc<MountedResource>,
     cursor: Option<String>,
 }
 
-impl OwnStart for Listing {
+impl OwnStart for ListerRun {
     fn begin(&self, arguments: &Node<'_>, ctx: &Ctx) -> Result<Work, Error> {
         let cursor = arguments.get("cursor").and_then(Node::as_str).map(str::to_owned);
         let list = self.resource.lister.clone().expect("only a resource with a lister is listed");
@@ -118,7 +118,7 @@ impl OwnStart for Listing {
     }
 }
 
-impl Target for Listing {
+impl Target for ListerRun {
     fn kind(&self) -> ListKind {
         ListKind::Resources
     }

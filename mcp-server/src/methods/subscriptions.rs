@@ -57,14 +57,14 @@ pub(crate) fn listen(scope: &mut RequestScope<'_>) -> Result<Handled, Error> {
         return scope.ask_sources(unmounted);
     }
 
-    let seat = scope.server.budget(Part::Streams).take(scope.holder(), 1)?;
+    let stream_permit = scope.server.budget(Part::Streams).take(scope.holder(), 1)?;
     let holdings = scope.admit_bytes()?;
     let party = scope.party();
     let ctx = scope.take_ctx(CallSetup::for_server(), holdings);
     ctx.prepare_long_stay();
     let listening = until_ended(ctx.clone(), party, filter, watched);
     let work = async move {
-        let _seat = seat;
+        let _stream_permit = stream_permit;
         listening.await.into()
     };
     Ok(scope.run(ctx, Box::pin(work)))
@@ -88,16 +88,16 @@ fn requested(scope: &mut RequestScope<'_>) -> Result<SubscriptionFilter, Error> 
     Ok(filter)
 }
 
-/// Tells the proxies what is wanted of them for as long as `stay` lives, and returns the resources
+/// Tells the proxies what is wanted of them for as long as `alive` lives, and returns the resources
 /// that none has refused.
 async fn tell_proxies(
     ctx: &Ctx,
     party: Party,
     filter: &SubscriptionFilter,
     watched: Vec<Watched>,
-    stay: &Arc<()>,
+    alive: &Arc<()>,
 ) -> Vec<Watched> {
-    let subscriber = |uri: Option<&str>| Subscriber::of_listener(party.clone(), uri, stay);
+    let subscriber = |uri: Option<&str>| Subscriber::of_listener(party.clone(), uri, alive);
     if filter.lists().next().is_some() {
         let sources: Vec<_> = ctx.server().contents().sources.values().cloned().collect();
         let proxies = sources.iter().filter_map(|source| source.proxy());
@@ -128,8 +128,8 @@ async fn until_ended(
             return Err(missing_scopes);
         }
     }
-    let stay = Arc::new(());
-    let watched = Box::pin(tell_proxies(&ctx, party, &filter, watched, &stay)).await;
+    let alive = Arc::new(());
+    let watched = Box::pin(tell_proxies(&ctx, party, &filter, watched, &alive)).await;
     let listener = Arc::new(Listener::new(ctx.clone(), filter, watched));
     let _registration = live.listeners.insert(live.running.next_number(), &listener);
     // A task may have moved on before the client could name it here.

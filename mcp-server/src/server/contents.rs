@@ -137,34 +137,34 @@ impl Entry {
     }
 
     /// What it adds to the counts from which capabilities follow.
-    fn traits(&self) -> Traits {
-        let of_handler = |handler: &Handler| Traits {
+    fn counts(&self) -> Counts {
+        let of_handler = |handler: &Handler| Counts {
             use_ctx: usize::from(
                 handler.uses_ctx
                     || !handler.completers.is_empty()
                     || !handler.policy.guards.hooks.is_empty(),
             ),
             are_filtered: usize::from(handler.policy.guards.has_filters()),
-            ..Traits::default()
+            ..Counts::default()
         };
-        let completable = |handler: &Handler| Traits {
+        let completable = |handler: &Handler| Counts {
             complete: usize::from(handler.completes()),
             ..of_handler(handler)
         };
         match self {
-            Self::Tool(tool) => Traits {
+            Self::Tool(tool) => Counts {
                 run_as_tasks: usize::from(tool.task.is_some()),
                 ..of_handler(&tool.handler)
             },
             Self::Prompt(prompt) => completable(&prompt.handler),
             Self::Resource(resource) => {
-                let mut traits = completable(&resource.handler);
-                traits.use_ctx += usize::from(resource.lister.is_some());
-                traits
+                let mut counts = completable(&resource.handler);
+                counts.use_ctx += usize::from(resource.lister.is_some());
+                counts
             }
-            Self::Method(method) => Traits { are_filtered: 0, ..of_handler(&method.handler) },
+            Self::Method(method) => Counts { are_filtered: 0, ..of_handler(&method.handler) },
             Self::Source(_) | Self::LiveGroup(_) | Self::Extension(_) | Self::Backport(_) => {
-                Traits::default()
+                Counts::default()
             }
         }
     }
@@ -185,16 +185,16 @@ fn extension(id: String, settings: Value) -> Result<Extension, DefinitionError> 
     Err(DefinitionError(format!("extension `{id}`: {problem}")))
 }
 
-/// How many entries have each trait. Counting keeps a change independent of how much is mounted.
+/// How many entries do each of these. With counts, a change need not look at all that is mounted.
 #[derive(Clone, Copy, Default)]
-struct Traits {
+struct Counts {
     complete: usize,
     use_ctx: usize,
     run_as_tasks: usize,
     are_filtered: usize,
 }
 
-impl Traits {
+impl Counts {
     fn combine(self, other: Self, operation: fn(usize, usize) -> usize) -> Self {
         Self {
             complete: operation(self.complete, other.complete),
@@ -216,7 +216,7 @@ pub(crate) struct Contents {
     pub live_groups: Shelf<MountedLiveGroup>,
     pub extensions: Shelf<Extension>,
     pub backports: Shelf<String>,
-    traits: Traits,
+    counts: Counts,
 }
 
 impl Contents {
@@ -237,7 +237,7 @@ impl Contents {
     /// Adds an entry at the end, or in the place of the one with its key.
     pub(super) fn insert(&mut self, key: &EntryKey, entry: Entry) {
         self.uncount(key);
-        self.traits = self.traits.combine(entry.traits(), usize::saturating_add);
+        self.counts = self.counts.combine(entry.counts(), usize::saturating_add);
         let name = Arc::clone(&key.name);
         match entry {
             Entry::Tool(tool) => drop(self.tools.insert(name, tool)),
@@ -273,13 +273,13 @@ impl Contents {
 
     fn uncount(&mut self, key: &EntryKey) {
         if let Some(old) = self.get(key) {
-            self.traits = self.traits.combine(old.traits(), usize::saturating_sub);
+            self.counts = self.counts.combine(old.counts(), usize::saturating_sub);
         }
     }
 
     /// Whether a list can differ from caller to caller, apart from the server's own filters.
     pub fn lists_vary(&self) -> bool {
-        self.traits.are_filtered > 0 || !self.sources.is_empty()
+        self.counts.are_filtered > 0 || !self.sources.is_empty()
     }
 
     /// What follows from these entries. `may_change` says that any entry may yet be added.
@@ -290,9 +290,9 @@ impl Contents {
         offered.tools = is_open || !self.tools.is_empty();
         offered.prompts = is_open || !self.prompts.is_empty();
         offered.resources = is_open || !self.resources.is_empty() || !self.templates.is_empty();
-        offered.completions = is_open || self.traits.complete > 0;
-        offered.logging = is_open || self.traits.use_ctx > 0;
-        offered.tasks = self.traits.run_as_tasks > 0;
+        offered.completions = is_open || self.counts.complete > 0;
+        offered.logging = is_open || self.counts.use_ctx > 0;
+        offered.tasks = self.counts.run_as_tasks > 0;
         offered.changes = may_change;
         offered
     }

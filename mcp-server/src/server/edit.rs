@@ -46,7 +46,7 @@ pub(super) struct Member {
 }
 
 #[derive(Clone)]
-pub(super) struct Change {
+pub(super) struct EntryChange {
     pub key: EntryKey,
     pub action: Action,
 }
@@ -64,7 +64,7 @@ pub struct Edit {
     groups_before: Arc<GroupNames>,
     /// The profiles under which every tool must be servable.
     profiles: Vec<Profile>,
-    changes: Vec<Change>,
+    changes: Vec<EntryChange>,
     /// Where in `changes` each key was last touched.
     latest: HashMap<EntryKey, usize>,
 }
@@ -84,7 +84,7 @@ impl Edit {
         }
     }
 
-    pub(super) fn into_changes(self) -> Vec<Change> {
+    pub(super) fn into_changes(self) -> Vec<EntryChange> {
         self.changes
     }
 
@@ -216,7 +216,7 @@ impl Edit {
 
     fn record(&mut self, key: EntryKey, action: Action) {
         self.latest.insert(key.clone(), self.changes.len());
-        self.changes.push(Change { key, action });
+        self.changes.push(EntryChange { key, action });
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{account::Part, call::Ctx};
 /// How often a shutdown looks whether it can go on.
 const PAUSE: Duration = Duration::from_millis(10);
 /// How long a shutdown waits for the store to take the failures of the tasks that it has stopped.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 impl Server {
     /// Checks the configuration and joins the other replicas, if there is a shared store.
@@ -48,19 +48,19 @@ impl Server {
         if drained.is_err() {
             live.running.all().iter().for_each(Ctx::cancel);
             live.tasks.stopping.raise();
-            tokio::time::timeout(LAST_WORDS, self.store_last_words()).await.ok();
+            tokio::time::timeout(FLUSH_TIME, self.flush_to_store()).await.ok();
         }
         self.bus().leave().await;
         drained.is_ok()
     }
 
-    async fn store_last_words(&self) {
-        while !self.live().tasks.have_all_ended() || self.has_unsent_news() {
+    async fn flush_to_store(&self) {
+        while !self.live().tasks.have_all_ended() || self.has_unsent_broadcasts() {
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    fn has_unsent_news(&self) -> bool {
+    fn has_unsent_broadcasts(&self) -> bool {
         self.bus().lease.is_in_touch() && !self.bus().outbox.is_empty()
     }
 
@@ -68,7 +68,7 @@ impl Server {
         let (live, bus) = (self.live(), self.bus());
         let is_busy = || {
             self.budget(Part::Calls).used() + self.budget(Part::Deliveries).used() > 0
-                || self.has_unsent_news()
+                || self.has_unsent_broadcasts()
         };
         while is_busy() {
             // Only another replica could still take an answer.

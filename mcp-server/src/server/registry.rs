@@ -19,12 +19,12 @@ use mcp_types::model::{ListKind, ServerCapabilities};
 use super::{
     Server,
     contents::{Contents, Entry},
-    edit::{Action, Change, Edit, GroupNames, Member},
+    edit::{Action, Edit, EntryChange, GroupNames, Member},
     live::{LISTS, Live},
 };
 use crate::{
     base::{error::DefinitionError, lock},
-    cluster::message::Change as Announcement,
+    cluster::message::Change,
     define::{
         group::{Group, Mount},
         live_group::LiveGroup,
@@ -153,21 +153,21 @@ impl Registry {
     /// Tells clients to fetch a list again, as when a listing function or a filter would now give another.
     pub fn list_changed(&self, kind: ListKind) {
         if LISTS.contains(&kind) {
-            self.announce(&Announcement::List(kind));
+            self.announce(&Change::List(kind));
         }
     }
 
     /// Tells the clients that subscribed to this URI, in any spelling, that its contents have changed.
     pub fn resource_updated(&self, uri: impl Into<String>) {
-        self.announce(&Announcement::Resource(uri.into()));
+        self.announce(&Change::Resource(uri.into()));
     }
 
-    fn announce(&self, change: &Announcement) {
+    fn announce(&self, change: &Change) {
         Self::announce_to_all(&self.with_descendants(), change);
     }
 
     /// Tells each client of these registries once, though clones of a server share their clients.
-    pub(crate) fn announce_to_all(registries: &[Self], change: &Announcement) {
+    pub(crate) fn announce_to_all(registries: &[Self], change: &Change) {
         let mut told: Vec<Arc<Live>> = Vec::new();
         for registry in registries {
             let live = Arc::clone(&lock(&registry.0.state).live);
@@ -322,13 +322,13 @@ impl Registry {
     }
 
     /// Makes changes here, and returns the lists that they changed.
-    fn apply(&self, changes: &[Change]) -> Vec<ListKind> {
+    fn apply(&self, changes: &[EntryChange]) -> Vec<ListKind> {
         let state = &mut *lock(&self.0.state);
         self.0.published.store(None);
         let contents = Arc::make_mut(&mut state.contents);
         let groups = Arc::make_mut(&mut state.groups);
         let mut changed = Vec::new();
-        for Change { key, action } in changes {
+        for EntryChange { key, action } in changes {
             match action {
                 // A clone that has mounted this name itself keeps its own, which may be stricter.
                 Action::Add(_) if contents.get(key).is_some() => continue,

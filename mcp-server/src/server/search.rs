@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// What a source answers.
-enum Given {
+enum SourceAnswer {
     Group(Group),
     Offer(Offer),
 }
@@ -85,8 +85,8 @@ impl Search {
         let server = self.ctx.server().clone();
         for (source, given) in sources.iter().zip(lists) {
             match given {
-                Ok(Given::Group(group)) => self.add_group(source, group, lookup)?,
-                Ok(Given::Offer(offer)) => {
+                Ok(SourceAnswer::Group(group)) => self.add_group(source, group, lookup)?,
+                Ok(SourceAnswer::Offer(offer)) => {
                     proxies::add_all(&mut self.found, &offer.contents(source), &server.contents());
                 }
                 // A server that is down must not take the others off the list.
@@ -102,7 +102,11 @@ impl Search {
         Ok(())
     }
 
-    async fn list(&self, source: &Arc<MountedSource>, kind: ListKind) -> Result<Given, Error> {
+    async fn list(
+        &self,
+        source: &Arc<MountedSource>,
+        kind: ListKind,
+    ) -> Result<SourceAnswer, Error> {
         let listing = Arc::new(SourceListing {
             source: Arc::clone(source),
             kind,
@@ -113,7 +117,7 @@ impl Search {
         if let Payload::Error(error) = outcome.payload {
             return Err(error);
         }
-        Ok(lock(&listing.listed).take().unwrap_or(Given::Group(Group::new())))
+        Ok(lock(&listing.listed).take().unwrap_or(SourceAnswer::Group(Group::new())))
     }
 
     /// Looks for one thing. If it is not found, this returns the failure of any proxy that might
@@ -128,8 +132,8 @@ impl Search {
         let mut with_unlisted = Vec::new();
         for source in self.sources.clone() {
             match self.look_up(&source, kind, name).await {
-                Ok(Given::Group(group)) => self.add_group(&source, group, lookup)?,
-                Ok(Given::Offer(offer)) => {
+                Ok(SourceAnswer::Group(group)) => self.add_group(&source, group, lookup)?,
+                Ok(SourceAnswer::Offer(offer)) => {
                     let offered = offer.contents(&source);
                     if proxies::add_named(&mut self.found, &offered, kind, name) {
                         return Ok(None);
@@ -155,24 +159,26 @@ impl Search {
         source: &MountedSource,
         kind: ListKind,
         name: &str,
-    ) -> Result<Given, Error> {
+    ) -> Result<SourceAnswer, Error> {
         let own_name = match kind {
             ListKind::Resources => Some(name),
             _ => name.strip_prefix(&source.prefix),
         };
-        let Some(own_name) = own_name else { return Ok(Given::Group(Group::new())) };
+        let Some(own_name) = own_name else { return Ok(SourceAnswer::Group(Group::new())) };
         // A resource has several names, which are judged once its template is known.
         if kind != ListKind::Resources && !self.ctx.access().sees(&source.policy.guards, kind, name)
         {
             self.ctx.access().report(name, RefusalReason::Filtered);
-            return Ok(Given::Group(Group::new()));
+            return Ok(SourceAnswer::Group(Group::new()));
         }
         let lookup = Lookup { kind, name: Some(own_name.to_owned()) };
         match &source.finder {
-            Finder::Proxy(proxy) => proxy.offer(lookup, self.party.clone()).await.map(Given::Offer),
+            Finder::Proxy(proxy) => {
+                proxy.offer(lookup, self.party.clone()).await.map(SourceAnswer::Offer)
+            }
             Finder::Function(find) => {
                 let found = find(lookup, self.ctx.view(&source.name, None)).await;
-                found.map(Given::Group).map_err(ToolError::into_rpc_error)
+                found.map(SourceAnswer::Group).map_err(ToolError::into_rpc_error)
             }
         }
     }
@@ -260,7 +266,7 @@ struct SourceListing {
     source: Arc<MountedSource>,
     kind: ListKind,
     party: Party,
-    listed: Arc<Mutex<Option<Given>>>,
+    listed: Arc<Mutex<Option<SourceAnswer>>>,
 }
 
 impl OwnStart for SourceListing {
@@ -273,9 +279,9 @@ impl OwnStart for SourceListing {
             let found = match &source.finder {
                 Finder::Proxy(proxy) => {
                     let offer = proxies::list(ctx.server(), &**proxy, lookup.kind, party).await;
-                    offer.map(Given::Offer).map_err(ToolError::from)
+                    offer.map(SourceAnswer::Offer).map_err(ToolError::from)
                 }
-                Finder::Function(find) => find(lookup, ctx).await.map(Given::Group),
+                Finder::Function(find) => find(lookup, ctx).await.map(SourceAnswer::Group),
             };
             Outcome::of(found.map(|given| {
                 *lock(&listed) = Some(given);

@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     TaskCommand,
-    record::{Status, TABLE, TaskKey, TaskRecord},
+    record::{StoredState, TABLE, TaskKey, TaskRecord},
 };
 use crate::{
     account::{Holder, Part},
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// What it costs to remember that another replica's task has failed.
-const VERDICT_BYTES: usize = 1024;
+const FAILURE_BYTES: usize = 1024;
 
 /// A task as it stands, if there is one.
 pub(super) async fn find(
@@ -69,12 +69,12 @@ async fn read(
         if record.has_ended() || !bus.presence(runner).await?.is_gone() {
             return Ok(Some(record));
         }
-        record.set_state(Status::runner_stopped());
+        record.set_state(StoredState::runner_stopped());
         let lifetime = record.time_left();
         if bus.replace(TABLE, &name, Some(&version), &record, lifetime).await?.is_some() {
             live.task_watcher.note_change(key.clone());
             bus.announce(live, || Broadcast::TaskChanged(key.clone()));
-            uphold(live, bus, name, record.clone(), lifetime);
+            keep_failure_stored(live, bus, name, record.clone(), lifetime);
             return Ok(Some(record));
         }
     }
@@ -82,9 +82,15 @@ async fn read(
 
 /// Writes a failure again whenever the store may have lost it, since the runner may only have been
 /// cut off, and would then go on.
-fn uphold(live: &Live, bus: &Arc<Bus>, name: String, failure: TaskRecord, lifetime: Duration) {
+fn keep_failure_stored(
+    live: &Live,
+    bus: &Arc<Bus>,
+    name: String,
+    failure: TaskRecord,
+    lifetime: Duration,
+) {
     let results = live.account.budget(Part::TaskResults, &bus.limits);
-    let Ok(room) = results.take(Holder::Unknown, VERDICT_BYTES) else { return };
+    let Ok(room) = results.take(Holder::Unknown, FAILURE_BYTES) else { return };
     let mut terms = bus.lease.terms();
     let bus = Arc::clone(bus);
     tokio::spawn(timeout(lifetime, async move {

@@ -51,9 +51,10 @@ impl TaskKey {
     }
 }
 
+/// A [`TaskState`] as it is stored. The names of its variants are part of the format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Status {
+pub(super) enum StoredState {
     Working,
     /// Each open question under its key.
     InputRequired(Vec<(String, JsonText)>),
@@ -63,7 +64,7 @@ pub(super) enum Status {
     Cancelled,
 }
 
-impl Status {
+impl StoredState {
     pub(super) fn runner_stopped() -> Self {
         let message = "the server that ran this task has stopped; it may have partly run";
         Self::Failed(Error::internal(message))
@@ -82,7 +83,7 @@ pub(crate) struct TaskRecord {
     #[serde(default = "first_version")]
     version: u8,
     pub id: String,
-    pub(super) state: Status,
+    pub(super) state: StoredState,
     pub(super) status_message: Option<String>,
     created: SystemTime,
     updated: SystemTime,
@@ -101,7 +102,7 @@ impl TaskRecord {
         Self {
             version: VERSION,
             id,
-            state: Status::Working,
+            state: StoredState::Working,
             status_message: None,
             created: now,
             updated: now,
@@ -111,7 +112,7 @@ impl TaskRecord {
     }
 
     pub fn is_working(&self) -> bool {
-        self.state == Status::Working
+        self.state == StoredState::Working
     }
 
     /// When it last changed. Each state of a task has a later time than the one before.
@@ -124,15 +125,15 @@ impl TaskRecord {
     }
 
     pub fn has_ended(&self) -> bool {
-        !matches!(self.state, Status::Working | Status::InputRequired(_))
+        !matches!(self.state, StoredState::Working | StoredState::InputRequired(_))
     }
 
-    pub(super) fn set_state(&mut self, state: Status) {
+    pub(super) fn set_state(&mut self, state: StoredState) {
         self.state = state;
         self.updated = SystemTime::now().max(self.updated + Duration::from_micros(1));
         if self.has_ended() {
             self.status_message = match &self.state {
-                Status::Failed(error) => Some(error.message.clone()),
+                StoredState::Failed(error) => Some(error.message.clone()),
                 _ => None,
             };
         }
@@ -140,13 +141,17 @@ impl TaskRecord {
 
     /// Stops showing the questions that these answer, and says whether there were any.
     pub(super) fn drop_questions(&mut self, answers: &Answers) -> bool {
-        let Status::InputRequired(asked) = &self.state else { return false };
+        let StoredState::InputRequired(asked) = &self.state else { return false };
         let mut open = asked.clone();
         open.retain(|(key, _)| answers.iter().all(|(answered, _)| answered != key));
         if open.len() == asked.len() {
             return false;
         }
-        self.set_state(if open.is_empty() { Status::Working } else { Status::InputRequired(open) });
+        self.set_state(if open.is_empty() {
+            StoredState::Working
+        } else {
+            StoredState::InputRequired(open)
+        });
         true
     }
 
@@ -159,11 +164,11 @@ impl TaskRecord {
         task.updated = self.updated;
         task.status_message = self.status_message;
         task.state = match self.state {
-            Status::Working => TaskState::Working,
-            Status::InputRequired(questions) => TaskState::InputRequired(questions),
-            Status::Completed(result) => TaskState::Completed(result),
-            Status::Failed(error) => TaskState::Failed(error),
-            Status::Cancelled => TaskState::Cancelled,
+            StoredState::Working => TaskState::Working,
+            StoredState::InputRequired(questions) => TaskState::InputRequired(questions),
+            StoredState::Completed(result) => TaskState::Completed(result),
+            StoredState::Failed(error) => TaskState::Failed(error),
+            StoredState::Cancelled => TaskState::Cancelled,
         };
         task
     }

@@ -14,7 +14,7 @@ use tokio::{
 use super::{
     keeper::Keeper,
     local::{LocalTask, Standing},
-    record::{Origin, Status, TaskKey, TaskRecord},
+    record::{Origin, StoredState, TaskKey, TaskRecord},
 };
 use crate::{
     account::{Holder, Part, Permit},
@@ -42,7 +42,7 @@ pub(crate) async fn create(mut call: Call) -> Outcome {
 async fn launch(call: Call) -> Result<TaskRecord, Error> {
     let ctx = call.ctx().clone();
     let (server, holder) = (ctx.server(), ctx.info().holder);
-    let seat = server.budget(Part::Tasks).take(holder, 1)?;
+    let task_permit = server.budget(Part::Tasks).take(holder, 1)?;
     server.budget(Part::TaskResults).check(holder, 1)?;
     // From here a shutdown waits for it as a task, no longer as a call.
     let delivery = server.budget(Part::Deliveries).charge(holder, 1);
@@ -64,7 +64,8 @@ async fn launch(call: Call) -> Result<TaskRecord, Error> {
     });
     server.live().tasks.table.insert(key.clone(), Arc::clone(&task));
     ctx.become_task();
-    let runner = Runner { server: server.clone(), holder, key, task, expiry, _seat: seat };
+    let runner =
+        Runner { server: server.clone(), holder, key, task, expiry, _task_permit: task_permit };
     tokio::spawn(async move {
         // The two run side by side, so the call never waits for the store.
         tokio::select! {
@@ -82,7 +83,7 @@ struct Runner {
     key: TaskKey,
     task: Arc<LocalTask>,
     expiry: Instant,
-    _seat: Permit,
+    _task_permit: Permit,
 }
 
 impl Runner {
@@ -97,7 +98,7 @@ impl Runner {
         // The listeners of a task that has expired still hear of it.
         timeout_at(self.expiry + RETRY_PAUSE, self.end_is_stored()).await.ok();
         drop(delivery);
-        // The seat and the room stay taken for as long as the record is kept.
+        // It counts against `tasks` and `task_bytes` for as long as the record is kept.
         sleep_until(self.expiry).await;
     }
 
@@ -106,32 +107,32 @@ impl Runner {
         standing.wait_for(|standing| standing.stored.has_ended()).await.ok();
     }
 
-    async fn run_call(&self, mut call: Call) -> Status {
+    async fn run_call(&self, mut call: Call) -> StoredState {
         let (reason, end) = tokio::select! {
             biased;
             () = self.server.live().tasks.stopping.raised() => {
-                (StopReason::Cancelled, Status::runner_stopped())
+                (StopReason::Cancelled, StoredState::runner_stopped())
             }
             // Another replica has taken this one for dead, and its word holds.
-            () = self.end_is_stored() => (StopReason::Cancelled, Status::runner_stopped()),
+            () = self.end_is_stored() => (StopReason::Cancelled, StoredState::runner_stopped()),
             end = self.until_ended(&mut call) => return end,
             () = sleep_until(self.expiry) => {
                 let error = Error::internal("the task outlived `task_lifetime`");
-                (StopReason::Expired, Status::Failed(error))
+                (StopReason::Expired, StoredState::Failed(error))
             }
         };
         call.stop(reason);
         end
     }
 
-    async fn until_ended(&self, call: &mut Call) -> Status {
+    async fn until_ended(&self, call: &mut Call) -> StoredState {
         let ctx = call.ctx().clone();
         // A question that was open before it became a task is shown too.
         let mut step = Step::Ask;
         loop {
             match step {
                 Step::Done(outcome) => return self.end_of(&ctx, outcome),
-                Step::Cancelled => return Status::Cancelled,
+                Step::Cancelled => return StoredState::Cancelled,
                 Step::Ask => self.show(waiting_state(&ctx), None),
                 Step::StatusMessage(message) => self.show(waiting_state(&ctx), Some(message)),
                 // A task has no request on which to send anything.
@@ -143,7 +144,7 @@ impl Runner {
         }
     }
 
-    fn show(&self, state: Status, message: Option<String>) {
+    fn show(&self, state: StoredState, message: Option<String>) {
         self.task.change(|record| {
             let message = message.or_else(|| record.status_message.clone());
             let has_changed = state != record.state || message != record.status_message;
@@ -153,30 +154,30 @@ impl Runner {
         });
     }
 
-    fn end_of(&self, ctx: &Ctx, outcome: Outcome) -> Status {
+    fn end_of(&self, ctx: &Ctx, outcome: Outcome) -> StoredState {
         match outcome.payload {
             Payload::Tool(result) => {
                 let loose_output = ctx.result_form().loose_output;
                 let result = ServerResult::Tool { result: &result, loose_output };
-                Status::Completed(self.server.encoder().result(ctx.revision(), result))
+                StoredState::Completed(self.server.encoder().result(ctx.revision(), result))
             }
-            Payload::Error(error) => Status::Failed(error),
+            Payload::Error(error) => StoredState::Failed(error),
             _ => unreachable!("a tool's call ends with a tool's result or an error"),
         }
     }
 
     /// Takes room for what the task ended with, or else fails it.
-    fn charge(&self, end: Status) -> (Status, Option<Permit>) {
+    fn charge(&self, end: StoredState) -> (StoredState, Option<Permit>) {
         let bytes = match &end {
-            Status::Completed(result) => result.as_bytes().len(),
-            Status::Failed(error) => serde_json::to_vec(error).map_or(0, |json| json.len()),
+            StoredState::Completed(result) => result.as_bytes().len(),
+            StoredState::Failed(error) => serde_json::to_vec(error).map_or(0, |json| json.len()),
             _ => 0,
         };
         match self.server.budget(Part::TaskResults).take(self.holder, bytes) {
             Ok(room) => (end, Some(room)),
             Err(refusal) => {
                 let error = after_effects("the task ran, but its result cannot be kept", refusal);
-                (Status::Failed(error), None)
+                (StoredState::Failed(error), None)
             }
         }
     }
@@ -189,9 +190,9 @@ impl Drop for Runner {
 }
 
 /// How a task that has not ended stands.
-fn waiting_state(ctx: &Ctx) -> Status {
+fn waiting_state(ctx: &Ctx) -> StoredState {
     match ctx.pose_questions() {
-        none if none.is_empty() => Status::Working,
-        questions => Status::InputRequired(questions),
+        none if none.is_empty() => StoredState::Working,
+        questions => StoredState::InputRequired(questions),
     }
 }

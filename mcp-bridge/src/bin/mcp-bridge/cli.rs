@@ -10,7 +10,7 @@ use mcp_server::Profile;
 #[command(name = "mcp-bridge", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
-    pub task: Task,
+    pub action: Action,
 
     /// Log each connection and request to standard error.
     #[arg(long, short, global = true)]
@@ -29,7 +29,7 @@ Exit status:
   0 on success, 1 if `lint` has findings or `diff` a breaking change, 2 on trouble.";
 
 #[derive(Subcommand)]
-pub enum Task {
+pub enum Action {
     /// Serve a server, or all those of a file, on stdio or over HTTP.
     #[command(override_usage = "mcp-bridge serve [OPTIONS] (URL | --config FILE | -- COMMAND...)")]
     Serve(Serve),

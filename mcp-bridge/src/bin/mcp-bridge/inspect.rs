@@ -32,7 +32,7 @@ pub async fn catalog(options: cli::Catalog) -> Result<ExitCode> {
 
 pub async fn lint(options: cli::Lint) -> Result<ExitCode> {
     let catalog = match &options.place {
-        Some(place) => at(place, &options.upstream).await?,
+        Some(place) => catalog_at(place, &options.upstream).await?,
         None => {
             let target = Target::new(None, &options.command, &options.upstream)?;
             of_server(&target, &options.upstream).await?
@@ -45,13 +45,14 @@ pub async fn lint(options: cli::Lint) -> Result<ExitCode> {
 
 pub async fn diff(options: cli::Diff) -> Result<ExitCode> {
     let flags = cli::Upstream::default();
-    let changes = at(&options.old, &flags).await?.diff(&at(&options.new, &flags).await?);
+    let changes =
+        catalog_at(&options.old, &flags).await?.diff(&catalog_at(&options.new, &flags).await?);
     print(&changes)?;
     Ok(ExitCode::from(u8::from(changes.iter().any(|change| change.breaking))))
 }
 
 /// The catalog of the server at a URL, or the one in a file.
-async fn at(place: &str, flags: &cli::Upstream) -> Result<Catalog> {
+async fn catalog_at(place: &str, flags: &cli::Upstream) -> Result<Catalog> {
     if is_url(place) {
         return of_server(&Target::new(Some(place), &[], flags)?, flags).await;
     }
@@ -64,7 +65,8 @@ async fn at(place: &str, flags: &cli::Upstream) -> Result<Catalog> {
 async fn of_server(target: &Target, flags: &cli::Upstream) -> Result<Catalog> {
     let name = target.remote.name();
     let client = target.remote.connect().await;
-    let client = client.map_err(flat).with_context(|| format!("cannot connect to `{name}`"))?;
+    let client =
+        client.map_err(without_sources).with_context(|| format!("cannot connect to `{name}`"))?;
     let profile = flags.profile.map(Profile::from);
     let lists = lists(&client, profile).await;
     client.close().await;
@@ -79,7 +81,7 @@ async fn lists(client: &Client, profile: Option<Profile>) -> Result<Lists> {
     let mut lists = Lists::default();
     // Some servers have tools and declare nothing at all.
     if offered.tools || offered == Default::default() {
-        let tool = |revision, tool: &ToolInfo| encode::tool(revision, &under(profile, tool));
+        let tool = |revision, tool: &ToolInfo| encode::tool(revision, &with_profile(profile, tool));
         lists.tools = entries(client.tools().await, tool)?;
     }
     if offered.prompts {
@@ -92,7 +94,7 @@ async fn lists(client: &Client, profile: Option<Profile>) -> Result<Lists> {
     Ok(lists)
 }
 
-fn under(profile: Option<Profile>, tool: &ToolInfo) -> ToolInfo {
+fn with_profile(profile: Option<Profile>, tool: &ToolInfo) -> ToolInfo {
     let mut tool = tool.clone();
     if let Some(profile) = profile {
         tool.input_schema = profile.rewrite(&tool.input_schema, Direction::Input);
@@ -106,13 +108,13 @@ fn entries<T>(
     list: Result<List<T>, Error>,
     encode: impl Fn(Revision, &T) -> JsonText,
 ) -> Result<Vec<Value>> {
-    let list = list.map_err(flat)?;
+    let list = list.map_err(without_sources)?;
     let value = |entry| Ok(encode(Revision::LATEST, entry).to_node()?.into_value()?);
     list.iter().map(value).collect()
 }
 
 /// A client's error prints its own causes, which would otherwise be printed twice.
-fn flat(error: Error) -> anyhow::Error {
+fn without_sources(error: Error) -> anyhow::Error {
     anyhow::Error::msg(error.to_string())
 }
 

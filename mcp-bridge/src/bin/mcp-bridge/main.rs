@@ -14,7 +14,7 @@ use clap::Parser;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use self::cli::{Cli, Task};
+use self::cli::{Action, Cli};
 
 /// The exit status for any trouble, as `grep` and `diff` have it. clap uses it too.
 const TROUBLE: u8 = 2;
@@ -22,7 +22,7 @@ const TROUBLE: u8 = 2;
 fn main() -> ExitCode {
     let cli = Cli::parse();
     log_to_standard_error(cli.verbose);
-    match run(cli.task) {
+    match run(cli.action) {
         Ok(status) => status,
         Err(error) => {
             eprintln!("mcp-bridge: {error:#}");
@@ -31,15 +31,15 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(task: Task) -> anyhow::Result<ExitCode> {
+fn run(action: Action) -> anyhow::Result<ExitCode> {
     // The work is moving bytes. On one thread, a call never waits for another thread to wake.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
-        match task {
-            Task::Serve(options) => serve::run(options).await.map(|()| ExitCode::SUCCESS),
-            Task::Catalog(options) => inspect::catalog(options).await,
-            Task::Lint(options) => inspect::lint(options).await,
-            Task::Diff(options) => inspect::diff(options).await,
+        match action {
+            Action::Serve(options) => serve::run(options).await.map(|()| ExitCode::SUCCESS),
+            Action::Catalog(options) => inspect::catalog(options).await,
+            Action::Lint(options) => inspect::lint(options).await,
+            Action::Diff(options) => inspect::diff(options).await,
         }
     });
     // A read of standard input may still block a thread.

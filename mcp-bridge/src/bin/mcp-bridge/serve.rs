@@ -19,7 +19,7 @@ const SKILLS: &str = "io.modelcontextprotocol/skills";
 const SKILLS_METHODS: [&str; 3] = ["skills/list", "skills/get", "resources/directory/read"];
 
 /// Where callers come, and what they must have.
-struct Door {
+struct Listening {
     addresses: Vec<SocketAddr>,
     auth: Option<Auth>,
 }
@@ -33,8 +33,8 @@ pub async fn run(options: Serve) -> Result<()> {
         None => vec![Target::new(options.url.as_deref(), &options.command, &options.upstream)?],
     };
     // Before anything is started.
-    let door = match &options.http {
-        Some(address) => Some(door(address, &options, &targets).await?),
+    let listening = match &options.http {
+        Some(address) => Some(prepare_listening(address, &options, &targets).await?),
         None => None,
     };
 
@@ -53,15 +53,19 @@ pub async fn run(options: Serve) -> Result<()> {
         server = server.mount(configured(target, &options).prefixed(&prefix));
     }
 
-    let outcome = match door {
-        Some(door) => serve_http(server, door, &options).await,
+    let outcome = match listening {
+        Some(listening) => serve_http(server, listening, &options).await,
         None => serve_stdio(server).await,
     };
     join_all(connections.iter().map(Connections::close)).await;
     outcome
 }
 
-async fn door(address: &str, options: &Serve, targets: &[Target]) -> Result<Door> {
+async fn prepare_listening(
+    address: &str,
+    options: &Serve,
+    targets: &[Target],
+) -> Result<Listening> {
     let address = match address.parse::<u16>() {
         Ok(port) => format!("127.0.0.1:{port}"),
         Err(_) => address.to_owned(),
@@ -77,19 +81,19 @@ async fn door(address: &str, options: &Serve, targets: &[Target]) -> Result<Door
     if auth.is_none() && !options.callers.allow_anonymous {
         access::check_anonymous(&addresses, targets)?;
     }
-    Ok(Door { addresses, auth })
+    Ok(Listening { addresses, auth })
 }
 
-async fn serve_http(server: Server, door: Door, options: &Serve) -> Result<()> {
+async fn serve_http(server: Server, listening: Listening, options: &Serve) -> Result<()> {
     let mut http = Http::new(server);
-    if let Some(auth) = door.auth {
+    if let Some(auth) = listening.auth {
         http = http.auth(auth);
     }
     if let Some(url) = &options.callers.public_url {
         http = http.public_url(url);
     }
     let address = options.http.as_deref().unwrap_or_default();
-    http.serve(&door.addresses[..]).await.with_context(|| format!("cannot serve on {address}"))
+    http.serve(&listening.addresses[..]).await.with_context(|| format!("cannot serve on {address}"))
 }
 
 /// A signal ends it too, so that no child is left behind.

@@ -9,12 +9,12 @@ use url::Url;
 
 use self::terms::add_scopes;
 use super::{
-    Settings,
+    LoginSettings,
     account::{Demand, Need},
     browser, failure,
     grant::{self, Grant},
     network::Network,
-    session::{Session, Terms},
+    session::{LoginSession, TokenTerms},
     token::TokenError,
 };
 use crate::{Error, lock};
@@ -22,9 +22,9 @@ use crate::{Error, lock};
 /// Owns an account's session, in memory and in the store.
 pub(super) struct Renewer {
     server: Url,
-    settings: Settings,
+    settings: LoginSettings,
     network: Network,
-    session: Mutex<Option<Arc<Session>>>,
+    session: Mutex<Option<Arc<LoginSession>>>,
     /// Held during a refresh, which may outlive the renewal that began it.
     refreshing: tokio::sync::Mutex<()>,
     /// What `Issuer::FirstNamed` has come to mean.
@@ -32,7 +32,7 @@ pub(super) struct Renewer {
 }
 
 impl Renewer {
-    pub fn new(server: Url, settings: Settings, root_certificates: &[Vec<u8>]) -> Self {
+    pub fn new(server: Url, settings: LoginSettings, root_certificates: &[Vec<u8>]) -> Self {
         Self {
             server,
             settings,
@@ -43,7 +43,7 @@ impl Renewer {
         }
     }
 
-    pub fn session(&self) -> Option<Arc<Session>> {
+    pub fn session(&self) -> Option<Arc<LoginSession>> {
         lock(&self.session).clone()
     }
 
@@ -58,21 +58,21 @@ impl Renewer {
     /// Replaces `stale`. An expiry alone never asks the user, so `stale` may then stay.
     pub async fn renew(
         self: &Arc<Self>,
-        stale: Option<Arc<Session>>,
+        stale: Option<Arc<LoginSession>>,
         need: Need,
     ) -> Result<(), Error> {
         match (need, stale) {
-            (Need::Refusal(demand), stale) => self.meet(demand, stale).await,
+            (Need::Refusal(demand), stale) => self.renew_after_refusal(demand, stale).await,
             (Need::Expiry, Some(stale)) if self.needs_user() => self.refresh(stale).await.map(drop),
             (Need::Expiry, Some(stale)) => self.log_in_unattended(stale.terms.clone()).await,
             (Need::Expiry, None) => Ok(()),
         }
     }
 
-    async fn meet(
+    async fn renew_after_refusal(
         self: &Arc<Self>,
         demand: Demand,
-        stale: Option<Arc<Session>>,
+        stale: Option<Arc<LoginSession>>,
     ) -> Result<(), Error> {
         // Another process may have logged in meanwhile.
         if self.adopt_stored(stale.as_deref()).await? {
@@ -105,7 +105,7 @@ impl Renewer {
         self.keep(session).await
     }
 
-    async fn log_in_unattended(&self, terms: Terms) -> Result<(), Error> {
+    async fn log_in_unattended(&self, terms: TokenTerms) -> Result<(), Error> {
         self.keep(grant::log_in_unattended(&self.network, &self.settings, terms).await?).await
     }
 
@@ -113,13 +113,13 @@ impl Renewer {
     ///
     /// It runs to its end even if nobody waits: the issuer may replace the refresh token, and then
     /// its answer is the only copy of the new one.
-    async fn refresh(self: &Arc<Self>, stale: Arc<Session>) -> Result<bool, Error> {
+    async fn refresh(self: &Arc<Self>, stale: Arc<LoginSession>) -> Result<bool, Error> {
         let this = Arc::clone(self);
         let refresh = tokio::spawn(async move { this.refresh_alone(&stale).await });
         refresh.await.map_err(|cause| failure("the refresh was cut short").with_source(cause))?
     }
 
-    async fn refresh_alone(&self, stale: &Session) -> Result<bool, Error> {
+    async fn refresh_alone(&self, stale: &LoginSession) -> Result<bool, Error> {
         let _in_process = self.refreshing.lock().await;
         let _among_processes = self.in_store("locked", |store, key| store.lock(key)).await?;
         self.adopt_stored(self.session().as_deref()).await?;
@@ -133,7 +133,7 @@ impl Renewer {
             return Ok(false);
         };
 
-        let Terms { endpoint, resource, registration, .. } = &session.terms;
+        let TokenTerms { endpoint, resource, registration, .. } = &session.terms;
         let registered = registration.as_ref().map(|it| it.credentials(&endpoint.issuer));
         let client = registered.as_ref().or(self.settings.credentials.as_ref());
         let grant = [
@@ -144,7 +144,7 @@ impl Renewer {
         match endpoint.request(&self.network, client, &grant).await {
             Ok(response) => self.keep(session.refreshed(response)?).await.map(|()| true),
             Err(TokenError::Refused(_)) => {
-                let mut ended = Session::clone(&session);
+                let mut ended = LoginSession::clone(&session);
                 ended.refresh_token = None;
                 self.keep(ended).await.map(|()| false)
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Renewer;
 use crate::{
     Error, lock,
-    login::{failure, network::shown, session::Session, store::TokenStore},
+    login::{failure, network::shown, session::LoginSession, store::TokenStore},
 };
 
 impl Renewer {
@@ -15,12 +15,12 @@ impl Renewer {
     }
 
     /// Takes up the stored session if it is newer than `known`, and returns whether it did.
-    pub(super) async fn adopt_stored(&self, known: Option<&Session>) -> Result<bool, Error> {
+    pub(super) async fn adopt_stored(&self, known: Option<&LoginSession>) -> Result<bool, Error> {
         let Some(record) = self.in_store("read", |store, key| store.load(key)).await?.flatten()
         else {
             return Ok(false);
         };
-        let stored = Session::from_record(&record).map_err(|cause| {
+        let stored = LoginSession::from_record(&record).map_err(|cause| {
             let server = shown(&self.server);
             let message = format!("the stored login for {server} (`Login::log_out` removes it)");
             failure(format!("{message} cannot be read")).with_source(cause)
@@ -37,7 +37,7 @@ impl Renewer {
         Ok(is_newer && fits)
     }
 
-    pub(super) async fn keep(&self, session: Session) -> Result<(), Error> {
+    pub(super) async fn keep(&self, session: LoginSession) -> Result<(), Error> {
         if self.settings.requires_dpop && !session.is_bound {
             return Err(failure("the issuer gave a token that is not bound with DPoP"));
         }

@@ -12,7 +12,7 @@ use crate::{
         dpop::{self, DpopKey},
         failure, quoted,
         reach::Reach,
-        session::{Session, Terms},
+        session::{LoginSession, TokenTerms},
         token::TokenEndpoint,
     },
 };
@@ -22,8 +22,8 @@ impl Renewer {
     pub(super) async fn discover(
         &self,
         demand: &Demand,
-        stale: Option<&Session>,
-    ) -> Result<(IssuerMetadata, Terms), Error> {
+        stale: Option<&LoginSession>,
+    ) -> Result<(IssuerMetadata, TokenTerms), Error> {
         let Self { network, server, .. } = self;
         let mut reach = Reach::of_server(server, demand.peer);
         let named_url = demand.challenge.resource_metadata.as_deref();
@@ -55,7 +55,7 @@ impl Renewer {
             }
             None => discovery::canonical_resource(server),
         };
-        Ok((metadata, Terms { endpoint, resource, scopes, registration: None }))
+        Ok((metadata, TokenTerms { endpoint, resource, scopes, registration: None }))
     }
 
     /// The issuer that the program has named for its secrets, if it has.
@@ -79,7 +79,7 @@ impl Renewer {
     fn choose_issuer(
         &self,
         resource: Option<&ResourceMetadata>,
-        stale: Option<&Session>,
+        stale: Option<&LoginSession>,
     ) -> Result<String, Error> {
         let listed = resource.and_then(|resource| resource.authorization_servers.clone());
         let listed = listed.filter(|listed| !listed.is_empty()).unwrap_or_else(|| {

@@ -106,7 +106,7 @@ impl Pool {
         let (sender, driver) = http1::handshake(socket).await.map_err(|cause| {
             Error::new(ErrorKind::Connect, "cannot start HTTP").with_source(cause)
         })?;
-        let relay = Arc::new(Relay::default());
+        let relay = Arc::new(WakeRelay::default());
         let waker = relay.clone().into();
         Ok(Box::new(Connection { sender, driver: Some(driver), relay, waker, peer }))
     }
@@ -128,7 +128,7 @@ struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
     /// What reads and writes the socket, until that is closed.
     driver: Option<Driver>,
-    relay: Arc<Relay>,
+    relay: Arc<WakeRelay>,
     /// The relay as a waker.
     waker: Waker,
     peer: Option<IpAddr>,
@@ -167,12 +167,12 @@ impl Connection {
 /// hyper wakes its connection whenever it is handed a request or asked for a chunk. The task that
 /// does so is about to drive it anyway, and would be polled twice.
 #[derive(Default)]
-struct Relay {
+struct WakeRelay {
     was_woken: AtomicBool,
     task: AtomicWaker,
 }
 
-impl Wake for Relay {
+impl Wake for WakeRelay {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }

@@ -162,7 +162,7 @@ impl<'de> Deserializer<'de> for Sample {
             Self::Float(value) => visitor.visit_f64(value),
             Self::Text(text) | Self::Key(text) => visitor.visit_string(text),
             Self::Array(items) => visitor.visit_seq(SeqDeserializer::new(items.into_iter())),
-            Self::Object(members) => visitor.visit_map(Members::new(members)),
+            Self::Object(members) => visitor.visit_map(MemberAccess::new(members)),
             Self::Some(inner) => visitor.visit_some(*inner),
         }
     }
@@ -207,7 +207,7 @@ impl<'de> Deserializer<'de> for Sample {
         match self {
             Self::Text(name) | Self::Key(name) => visitor.visit_enum(name.into_deserializer()),
             Self::Object(members) => {
-                visitor.visit_enum(MapAccessDeserializer::new(Members::new(members)))
+                visitor.visit_enum(MapAccessDeserializer::new(MemberAccess::new(members)))
             }
             _ => Err(de::Error::custom("not an enum")),
         }
@@ -233,18 +233,18 @@ fn is_plain_option<V>() -> bool {
     name.ends_with("::OptionVisitor") || name.ends_with("::DoubleOptionVisitor")
 }
 
-struct Members {
+struct MemberAccess {
     rest: std::vec::IntoIter<(Sample, Sample)>,
     value: Sample,
 }
 
-impl Members {
+impl MemberAccess {
     fn new(members: Vec<(Sample, Sample)>) -> Self {
         Self { rest: members.into_iter(), value: Sample::Null }
     }
 }
 
-impl<'de> de::MapAccess<'de> for Members {
+impl<'de> de::MapAccess<'de> for MemberAccess {
     type Error = Refused;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(
