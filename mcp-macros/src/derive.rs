@@ -13,7 +13,9 @@ use crate::{
 };
 
 pub fn expand(input: DeriveInput) -> TokenStream {
-    let (mut errors, private, name) = (Errors::default(), Private::find(), &input.ident);
+    let mut errors = Errors::default();
+    let private = Private::find();
+    let name = &input.ident;
     let fields = match &input.data {
         Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => {
             data.fields.iter().collect()
@@ -63,17 +65,19 @@ pub fn expand(input: DeriveInput) -> TokenStream {
         &mut errors,
     );
 
-    let (function, ctx, path) = (local("handler"), local("ctx"), private.at(Span::call_site()));
-    let ((variables, pattern), names) =
-        (handler.bindings(), fields.iter().map(|field| &field.ident));
+    let function = local("handler");
+    let ctx = local("ctx");
+    let path = private.at(Span::call_site());
+    let (variables, pattern) = handler.bindings();
+    let names = fields.iter().map(|field| &field.ident);
     let closure = quote!(move |#pattern, #ctx| #function(Self { #(#names: #variables),* }, #ctx));
     let body = if errors.count() == 0 {
         handler.build((quote!(Tool::with_args), closure), |_, _| TokenStream::new(), &private)
     } else {
         quote!(::core::unreachable!())
     };
-    let (visibility, (parameters, arguments, bounds)) =
-        (&input.vis, input.generics.split_for_impl());
+    let visibility = &input.vis;
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
     quote! {
         #errors
 

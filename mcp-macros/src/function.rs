@@ -17,7 +17,9 @@ use crate::{
 
 /// Expands an attribute on a free function.
 pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
-    let (mut errors, private, attribute) = (Errors::default(), Private::find(), kind.attribute());
+    let mut errors = Errors::default();
+    let private = Private::find();
+    let attribute = kind.attribute();
     let Ok(mut function) = syn::parse2::<ItemFn>(item.clone()) else {
         // A function with a syntax error gets the compiler's own message.
         let words: Vec<String> = item.clone().into_iter().map(|token| token.to_string()).collect();
@@ -56,8 +58,10 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
     } else {
         quote!(::core::unreachable!())
     };
-    let (visibility, sibling) = (function.vis.clone(), sibling(name, Span::call_site()));
-    let (path, builder) = (private.at(Span::call_site()), kind.builder());
+    let visibility = function.vis.clone();
+    let sibling = sibling(name, Span::call_site());
+    let path = private.at(Span::call_site());
+    let builder = kind.builder();
     strip_parameters(&mut function.sig);
     quote! {
         #errors
@@ -128,7 +132,8 @@ impl Function {
         if let Safety::Unsafe(keyword) = &signature.safety {
             errors.add(keyword, format!("clients cannot keep a safety contract, so a {noun} cannot be `unsafe`; use an `unsafe` block inside"));
         }
-        let (mut inputs, mut params) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut params = Vec::new();
         for input in &signature.inputs {
             inputs.push(match input {
                 FnArg::Receiver(receiver) => match &receiver.kind {
@@ -167,7 +172,9 @@ impl Function {
 
     /// The builder expression. Inside a service, [`this`] must be in scope.
     pub fn build(&self, callee: TokenStream, private: &Private) -> TokenStream {
-        let (this, ctx, path) = (this(), local("ctx"), private.at(Span::call_site()));
+        let this = this();
+        let ctx = local("ctx");
+        let path = private.at(Span::call_site());
         let (variables, pattern) = self.handler.bindings();
         let inputs = self.inputs.iter().map(|input| match input {
             Input::Receiver { by_arc: true } => quote!(#this),
@@ -180,8 +187,10 @@ impl Function {
         call.extend(self.is_async.then(|| quote_spanned!(self.span=> .await)));
 
         // The result is converted while the arguments live, so that it may borrow from them.
-        let (output, span) = (&self.output, self.output.span());
-        let (at_output, noun) = (private.at(span), self.handler.kind.attribute());
+        let output = &self.output;
+        let span = self.output.span();
+        let at_output = private.at(span);
+        let noun = self.handler.kind.attribute();
         let [conversion, convert] = match self.handler.kind {
             Kind::Tool => ["IntoToolResult", "into_tool_result"],
             Kind::Prompt => ["IntoPrompt", "into_prompt"],
@@ -194,7 +203,8 @@ impl Function {
             true => quote_spanned!(span=> #convert(#call)),
             false => converted(call, convert, span, private),
         };
-        let (constructor, finish) = (format_ident!("{noun}"), format_ident!("finish_{noun}"));
+        let constructor = format_ident!("{noun}");
+        let finish = format_ident!("finish_{noun}");
         let done = quote!(#path::#finish(#converted));
         let future = if self.is_async {
             future(done, self.span, private)
@@ -231,7 +241,8 @@ fn converted(
     span: Span,
     private: &Private,
 ) -> TokenStream {
-    let (path, result) = (private.at(Span::call_site()), local("result"));
+    let path = private.at(Span::call_site());
+    let result = local("result");
     let converted = quote_spanned!(span=> #convert(#result));
     quote!({
         let #result = #call;
@@ -258,9 +269,11 @@ fn future(body: TokenStream, span: Span, private: &Private) -> TokenStream {
 fn closure_for(function: &Expr, conversion: [&str; 2], private: &Private) -> TokenStream {
     let first = function.to_token_stream().into_iter().next();
     let is_method = first.is_some_and(|first| first.to_string() == "Self");
-    let (span, input, ctx) = (function.span(), local("input"), local("ctx"));
-    let (path, [conversion, convert]) =
-        (private.at(span), conversion.map(|name| Ident::new(name, span)));
+    let span = function.span();
+    let input = local("input");
+    let ctx = local("ctx");
+    let path = private.at(span);
+    let [conversion, convert] = conversion.map(|name| Ident::new(name, span));
     let this = is_method.then(this);
     let share = this.as_ref().map(|this| quote!(let #this = #path::Clone::clone(&#this);));
     let receiver = this.map(|this| quote!(&#this,));

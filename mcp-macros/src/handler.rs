@@ -68,7 +68,12 @@ impl Kind {
     }
 
     pub fn builder(self) -> Ident {
-        format_ident!("{}", ["Tool", "Prompt", "Resource", "Method"][self as usize])
+        match self {
+            Self::Tool => format_ident!("Tool"),
+            Self::Prompt => format_ident!("Prompt"),
+            Self::Resource => format_ident!("Resource"),
+            Self::Method => format_ident!("Method"),
+        }
     }
 
     pub fn param_options(self) -> &'static Table {
@@ -108,7 +113,8 @@ impl Handler {
         params: Vec<Param>,
         errors: &mut Errors,
     ) -> Self {
-        let (mut options, earlier) = (Options::default(), errors.count());
+        let mut options = Options::default();
+        let earlier = errors.count();
         options.parse(kind.attribute(), option_tokens, &kind.options(), errors);
         let renamed = options.get("name");
         let handler = Self {
@@ -252,7 +258,8 @@ impl Handler {
         closure_for: impl Fn(&Expr, [&str; 2]) -> TokenStream,
         private: &Private,
     ) -> TokenStream {
-        let (path, name) = (private.at(Span::call_site()), &self.name);
+        let path = private.at(Span::call_site());
+        let name = &self.name;
         let uri = self.options.get("uri").into_iter().flat_map(|uri| &uri.values);
         let args = nest(self.params.iter().map(|param| param.arg(private)));
         let mut built = quote!(#path::#constructor(#name, #(#uri,)* #args, #last));
@@ -286,10 +293,9 @@ impl Handler {
         }
         for param in &self.params {
             if let Some(complete) = param.options.get("complete") {
-                let (name, suggest) = (
-                    &param.name,
-                    closure_for(&complete.values[0], ["IntoSuggestions", "into_suggestions"]),
-                );
+                let name = &param.name;
+                let suggest =
+                    closure_for(&complete.values[0], ["IntoSuggestions", "into_suggestions"]);
                 built.extend(quote!(.complete(#name, #suggest)));
             }
         }

@@ -14,8 +14,10 @@ pub fn expand(tokens: TokenStream) -> syn::Result<TokenStream> {
                 "`tools![..]` takes the names of functions, as in `tools![add, maths::divide]`",
             )
         })?;
-    let (group, path) = (local("group"), Private::find().at(Span::call_site()));
-    let (mut seen, mut additions) = (Vec::new(), Vec::new());
+    let group = local("group");
+    let path = Private::find().at(Span::call_site());
+    let mut seen = Vec::new();
+    let mut additions = Vec::new();
     for mut entry in entries {
         let written = entry.to_token_stream().to_string();
         if seen.contains(&written) {
@@ -23,12 +25,9 @@ pub fn expand(tokens: TokenStream) -> syn::Result<TokenStream> {
         }
         seen.push(written);
         let conditions = std::mem::take(&mut entry.attrs);
-        entry
-            .path
-            .segments
-            .last_mut()
-            .into_iter()
-            .for_each(|last| last.ident = sibling(&last.ident, last.ident.span()));
+        if let Some(last) = entry.path.segments.last_mut() {
+            last.ident = sibling(&last.ident, last.ident.span());
+        }
         additions.push(quote!(#(#conditions)* let #group = #group.with(#entry());));
     }
     Ok(quote!({

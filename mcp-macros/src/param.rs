@@ -107,7 +107,8 @@ impl Param {
 
     /// The expression that builds its `Arg`.
     pub fn arg(&self, private: &Private) -> TokenStream {
-        let (ty, span) = (&self.ty, self.ty.span());
+        let ty = &self.ty;
+        let span = self.ty.span();
         let path = private.at(span);
         let mut arg = match &self.name {
             Some(name) => quote_spanned!(span=> #path::Arg::<#ty>::new(#name)),
@@ -137,7 +138,8 @@ impl Param {
 
     /// A default as a value of the type: text becomes a `String`, and an `Option` gets its `Some`.
     fn default(&self, value: &Expr, private: &Private) -> TokenStream {
-        let (path, variable) = (private.at(value.span()), local("default"));
+        let path = private.at(value.span());
+        let variable = local("default");
         let first = value.to_token_stream().into_iter().next().map(|token| token.to_string());
         let is_option = matches!(first.as_deref(), Some("Some" | "None"));
         let inner = inside_option(&self.ty).filter(|_| !is_option);

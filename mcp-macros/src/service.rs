@@ -13,7 +13,8 @@ use crate::{
 };
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
-    let (mut errors, private) = (Errors::default(), Private::find());
+    let mut errors = Errors::default();
+    let private = Private::find();
     let Ok(mut block) = syn::parse2::<ItemImpl>(item.clone()) else {
         // A block with a syntax error gets the compiler's own message.
         let is_block = item.clone().into_iter().any(|token| token.to_string() == "impl");
@@ -32,8 +33,12 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             "`#[service]` has no options; for a name prefix, mount `service.prefixed(\"…\")`",
         );
     }
-    let (group, this, path) = (local("group"), this(), private.at(Span::call_site()));
-    let (mut additions, mut keys, mut has_handlers) = (Vec::new(), Vec::new(), false);
+    let group = local("group");
+    let this = this();
+    let path = private.at(Span::call_site());
+    let mut additions = Vec::new();
+    let mut keys = Vec::new();
+    let mut has_handlers = false;
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
         for mark in method.attrs.extract_if(.., |attribute| is_conditional_mark(attribute)) {
@@ -46,7 +51,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         has_handlers = true;
         reject_other_marks(&mut method.attrs, &mut errors);
 
-        let (earlier, options) = (errors.count(), options::arguments(&mark, &mut errors));
+        let earlier = errors.count();
+        let options = options::arguments(&mark, &mut errors);
         let function =
             Function::parse(kind, options, &method.attrs, &method.sig, &private, &mut errors);
         strip_parameters(&mut method.sig);
@@ -71,7 +77,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         errors.add(&block.self_ty, "this service has nothing to serve; mark a method with `#[tool]`, `#[prompt]` or `#[resource]`");
     }
 
-    let (ty, mut generics) = (&block.self_ty, block.generics.clone());
+    let ty = &block.self_ty;
+    let mut generics = block.generics.clone();
     let is_generic = generics.type_params().next().is_some();
     let predicates = &mut generics.make_where_clause().predicates;
     predicates.push(parse_quote!(Self: 'static));

@@ -56,7 +56,8 @@ pub fn output(mut ty: Type, errors: &mut Errors) -> Type {
 }
 
 fn owned(ty: &Type, private: &Private) -> (Type, Passing) {
-    let (span, inner) = (ty.span(), inside_option(ty));
+    let span = ty.span();
+    let inner = inside_option(ty);
     let referent = match inner.unwrap_or(bare(ty)) {
         Type::Reference(reference)
             if reference.mutability.is_none()
@@ -71,7 +72,8 @@ fn owned(ty: &Type, private: &Private) -> (Type, Passing) {
     };
     // An error covers a type from its first token to its last.
     let end = ty.to_token_stream().into_iter().last().map_or(span, |last| last.span());
-    let (path, close) = (private.at(span), quote_spanned!(end=> >));
+    let path = private.at(span);
+    let close = quote_spanned!(end=> >);
     let (holder, derefs): (Type, bool) = match referent {
         Type::Slice(slice) => {
             let item = &slice.elem;

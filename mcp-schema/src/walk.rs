@@ -56,7 +56,9 @@ subschemas!(children_mut, values_mut, mut);
 /// Visits every schema object, innermost first.
 pub(crate) fn each_mut(schema: &mut Value, visit: &mut impl FnMut(&mut Object)) {
     if let Value::Object(object) = schema {
-        children_mut(object).into_iter().for_each(|(_, child)| each_mut(child, visit));
+        for (_, child) in children_mut(object) {
+            each_mut(child, visit);
+        }
         visit(object);
     }
 }

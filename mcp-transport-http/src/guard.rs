@@ -59,7 +59,8 @@ fn normal_origin(origin: &str) -> Option<String> {
         .parse()
         .ok()
         .filter(|uri: &Uri| matches!(uri.path(), "" | "/"))?;
-    let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
+    let scheme = uri.scheme_str()?;
+    let authority = uri.authority()?.as_str();
     let default_port = if scheme == "https" { ":443" } else { ":80" };
     Some(format!("{scheme}://{}", authority.strip_suffix(default_port).unwrap_or(authority)))
 }

@@ -78,7 +78,8 @@ impl Pool {
         let upstream = Arc::new(Upstream::new(Arc::clone(&self.settings), party));
         upstreams.by_party.insert(id, Arc::clone(&upstream));
         let lease = Lease::new(&upstream, call);
-        let (pool, presence) = (Arc::clone(self), self.supervisors.subscribe());
+        let pool = Arc::clone(self);
+        let presence = self.supervisors.subscribe();
         tokio::spawn(async move {
             let _permit = pool.permits.acquire().await;
             supervisor::run(&pool, &upstream).await;

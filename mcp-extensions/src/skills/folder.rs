@@ -53,7 +53,8 @@ impl Reader {
         let skill = own.as_deref().or(enclosing);
 
         for entry in entries {
-            let (origin, name) = (entry.path(), entry.file_name());
+            let origin = entry.path();
+            let name = entry.file_name();
             let kind = entry.file_type().map_err(|error| SkillError::new(&origin, error))?;
             let path = || match path::segment(&name) {
                 Ok(name) => Ok(path::join(folder_path, &name)),

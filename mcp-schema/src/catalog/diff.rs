@@ -122,7 +122,8 @@ impl Differ {
 
 /// A prompt's arguments as the schema of an object.
 fn arguments_schema(arguments: &Value) -> Value {
-    let (mut properties, mut required) = (Object::new(), Vec::new());
+    let mut properties = Object::new();
+    let mut required = Vec::new();
     for argument in arguments.as_array().into_iter().flatten() {
         let name = argument["name"].as_str().unwrap_or_default();
         properties.insert(name.into(), json!({"description": argument["description"]}));

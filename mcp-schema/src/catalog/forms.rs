@@ -80,7 +80,8 @@ pub(super) fn tags(form: &Object) -> impl Iterator<Item = (&str, &Value)> {
 
 /// Whether two forms have the same type, value and tag, so that comparing them makes sense.
 pub(super) fn is_same_kind(wide: &Object, narrow: &Object) -> bool {
-    let (allowed, kind) = (types(wide), types(narrow).concat());
+    let allowed = types(wide);
+    let kind = types(narrow).concat();
     let is_typed = allowed.is_empty()
         || allowed.contains(&kind.as_str())
         || (kind == "integer" && allowed.contains(&"number"));

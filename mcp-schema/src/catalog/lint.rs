@@ -186,11 +186,15 @@ impl Linter {
             }
             self.schema(&path, property, root);
         }
-        values.into_iter().for_each(|value| self.schema(&join(path, "*"), value, root));
+        for value in values {
+            self.schema(&join(path, "*"), value, root);
+        }
         // Objects come before arrays, so that a finding has its shortest path.
         let mut branches: Vec<_> = list(own, "anyOf").iter().collect();
         branches.sort_by_key(|branch| branch["type"] == "array");
-        branches.into_iter().for_each(|branch| self.schema(path, branch, root));
+        for branch in branches {
+            self.schema(path, branch, root);
+        }
         for item in list(own, "prefixItems").iter().chain(own.get("items")) {
             self.schema(&format!("{path}[]"), item, root);
         }

@@ -136,7 +136,9 @@ pub(crate) fn describe_constraints(schema: &mut Object) {
         list(schema, "examples").first().map(|example| format!("Example: {}", sorted(example))),
         shown("default").map(|default| format!("Default: {}", sorted(default))),
     ];
-    sentences.into_iter().flatten().for_each(|sentence| add_sentence(schema, &sentence));
+    for sentence in sentences.into_iter().flatten() {
+        add_sentence(schema, &sentence);
+    }
 }
 
 /// Ends a schema's description with one more sentence.

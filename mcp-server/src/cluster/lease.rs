@@ -237,7 +237,8 @@ impl Renewer {
     }
 
     pub async fn renew(&mut self) -> io::Result<()> {
-        let (bus, lease) = (&*self.bus, &self.bus.lease);
+        let bus = &*self.bus;
+        let lease = &self.bus.lease;
         let key = bus.lease_key(bus.replica);
         let record = bus.seal(PURPOSE, &LeaseRecord { replica: bus.replica, has_left: false });
         let sent = Instant::now();

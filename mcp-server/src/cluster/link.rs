@@ -144,7 +144,8 @@ impl Link {
         let state = Mutex::new(state);
         let link = Arc::new(Self { id, peer, is_opener, state, changed: Notify::new() });
         bus.links.0.insert(id, Arc::clone(&link));
-        let (bus, pumped) = (Arc::clone(bus), Arc::clone(&link));
+        let bus = Arc::clone(bus);
+        let pumped = Arc::clone(&link);
         tokio::spawn(async move {
             pumped.pump(&bus).await;
             bus.links.0.remove(&id);
@@ -276,7 +277,8 @@ impl Link {
         };
         state.owes_acknowledgement = false;
         state.last_sent = now;
-        let (received, has_room) = (state.received, state.has_room());
+        let received = state.received;
+        let has_room = state.has_room();
         PumpStep::Send(Header { from: own, link: self.id, kind, received, has_room }, data)
     }
 
@@ -417,7 +419,8 @@ impl Bus {
             }
             (None, Kind::Reset) => {}
             (None, _) => {
-                let (bus, to) = (Arc::clone(self), header.from);
+                let bus = Arc::clone(self);
+                let to = header.from;
                 let reset = Header { from: self.replica, kind: Kind::Reset, received: 0, ..header };
                 tokio::spawn(async move { bus.send_packet(to, &reset, &[]).await });
             }

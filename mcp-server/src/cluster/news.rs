@@ -142,7 +142,9 @@ impl LogReader {
             }
             // Each notification may go out on only one of a session's streams.
             Broadcast::Listening(session) => {
-                live.streams.stop_listening(session).iter().for_each(|stream| stream.supersede());
+                for stream in live.streams.stop_listening(session).iter() {
+                    stream.supersede();
+                }
             }
             Broadcast::Renewed(session, token) => live.streams.renew(session, &token.into()),
             Broadcast::Cancel(cancel) => drop(follow_up::cancel_for_peer(live, &cancel)),
@@ -167,7 +169,8 @@ impl LogReader {
     }
 
     async fn read_witness(&self) -> io::Result<Vec<u8>> {
-        let (store, key) = (&self.bus.store, self.bus.message_key(WITNESS));
+        let store = &self.bus.store;
+        let key = self.bus.message_key(WITNESS);
         let lifetime = self.bus.limits.session_lifetime;
         loop {
             let current = store.get(&key).await?;

@@ -93,7 +93,9 @@ impl OwnStart for Completable {
             others.filter_map(|(name, value)| Some((name.to_string(), value.as_str()?.to_owned())));
         let typed = Typed { value: value.to_owned(), others: others.collect() };
         if let Some(to) = &self.handler().forwarding {
-            let (kind, name, argument) = (self.kind(), Arc::clone(&to.name), argument.to_owned());
+            let kind = self.kind();
+            let name = Arc::clone(&to.name);
+            let argument = argument.to_owned();
             return Ok(
                 to.forward(Forwarded::Completion { kind, name, argument, typed }, ctx.clone())
             );
@@ -103,7 +105,8 @@ impl OwnStart for Completable {
             let choices = Completion::from(self.choices(argument, value));
             return Ok(Box::pin(std::future::ready(choices.into())));
         };
-        let (suggest, ctx) = (Arc::clone(suggest), ctx.clone());
+        let suggest = Arc::clone(suggest);
+        let ctx = ctx.clone();
         Ok(Box::pin(async move { Outcome::of(suggest(typed, ctx).await.map(Completion::from)) }))
     }
 }

@@ -19,7 +19,8 @@ pub(crate) fn call(
     scope: &mut RequestScope<'_>,
     method: Arc<MountedMethod>,
 ) -> Result<Handled, Error> {
-    let (name, revision) = (scope.method, scope.negotiated.revision);
+    let name = scope.method;
+    let revision = scope.negotiated.revision;
     let guards = &method.handler.policy.guards;
     scope.access().admit(guards, ListKind::Methods, name, || no_such_method(name, revision))?;
     invoke::without_questions(scope, name, method)

@@ -115,7 +115,8 @@ impl<'c> Shelves<'c> {
         scope: &RequestScope<'_>,
         shelf: fn(&Contents) -> &Shelf<T>,
     ) -> Result<Page<&'c JsonText>, Error> {
-        let (server, access) = (scope.server, scope.access());
+        let server = scope.server;
+        let access = scope.access();
         let has_filters = server.config().guards.has_filters() || self.mounted.lists_vary();
         let is_visible =
             |entry: &T| !has_filters || access.sees(entry.guards(), T::KIND, entry.name());
@@ -156,11 +157,13 @@ fn list<T: Listed>(
     if scope.can_ask_sources() {
         return scope.ask_sources(vec![Lookup { kind: T::KIND, name: None }]);
     }
-    let (mounted, sourced) = (scope.server.contents(), scope.sourced.clone());
+    let mounted = scope.server.contents();
+    let sourced = scope.sourced.clone();
     let shelves = Shelves { mounted: &mounted, sourced: sourced.as_deref() };
     let page = shelves.page(scope, shelf)?;
     let cache = shelves.cache(scope.server);
-    let (caller, revision) = (scope.access().caller, scope.negotiated.revision);
+    let caller = scope.access().caller;
+    let revision = scope.negotiated.revision;
     if T::KIND == ListKind::Tools && backport::applies(scope.server, caller, revision) {
         return backport::list_tools(scope, &mounted, page, cache);
     }
@@ -184,7 +187,8 @@ pub(crate) fn resources(scope: &mut RequestScope<'_>) -> Result<Handled, Error> 
     if scope.can_ask_sources() {
         return scope.ask_sources(vec![Lookup { kind: ListKind::Resources, name: None }]);
     }
-    let (mounted, sourced) = (scope.server.contents(), scope.sourced.clone());
+    let mounted = scope.server.contents();
+    let sourced = scope.sourced.clone();
     let shelves = Shelves { mounted: &mounted, sourced: sourced.as_deref() };
     let all = shelves.entries(|all| &all.templates).chain(shelves.entries(|all| &all.resources));
     let mut listers: Vec<_> =

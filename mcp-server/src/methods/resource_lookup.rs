@@ -45,7 +45,8 @@ fn first_that_fits(contents: &Contents, uri: &str) -> Option<Found> {
     let lowered = has_capitals.then(|| uri::key(uri)).filter(|lowered| *lowered != as_sent);
     let with_root = |spelling: &Option<String>| uri::with_root_path(spelling.as_ref()?);
     let as_sent = Some(as_sent);
-    let (as_sent_with_root, lowered_with_root) = (with_root(&as_sent), with_root(&lowered));
+    let as_sent_with_root = with_root(&as_sent);
+    let lowered_with_root = with_root(&lowered);
     let spellings = [as_sent, as_sent_with_root, lowered, lowered_with_root];
     for resource in contents.templates.values() {
         // A proxy may list a template that we cannot match.

@@ -49,7 +49,8 @@ fn meta_of<'c>(
 
 /// Encodes the response of a call, for a client to which this [`applies`].
 pub(crate) fn response(ctx: &Ctx, id: &Id, result: ServerResult<'_>) -> Vec<u8> {
-    let (encoder, revision) = (ctx.server().encoder(), ctx.revision());
+    let encoder = ctx.server().encoder();
+    let revision = ctx.revision();
     if let ServerResult::Tool { result: called, loose_output } = result
         && let Some(structured) = &called.structured
     {

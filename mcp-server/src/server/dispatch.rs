@@ -94,7 +94,8 @@ fn serve_request<'a>(
         "initialize" | "server/discover" | "subscriptions/listen" => Activity::Connect,
         _ => Activity::Other,
     };
-    let (transport, client) = (peer.caller.transport, &negotiated.client.name);
+    let transport = peer.caller.transport;
+    let client = &negotiated.client.name;
     server.live().usage.count(transport, negotiated.revision, client, activity);
     serve_scope(&mut RequestScope {
         server,

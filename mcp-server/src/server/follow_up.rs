@@ -138,7 +138,8 @@ pub(super) fn answer(
     if replica != server.live().replica && may_span_replicas(server, peer) {
         let sender = Sender::from(&peer.caller);
         let request = RemoteRequest::Answer(ClientAnswer { session, id, answer: answer(), sender });
-        let (bus, holder) = (server.bus().clone(), peer.holder());
+        let bus = server.bus().clone();
+        let holder = peer.holder();
         let receipt = async move {
             match Relay::ask(&bus, holder, replica, request).await {
                 Ok(receipt) => Ok(receipt),

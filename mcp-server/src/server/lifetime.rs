@@ -65,7 +65,8 @@ impl Server {
     }
 
     async fn drain(&self) {
-        let (live, bus) = (self.live(), self.bus());
+        let live = self.live();
+        let bus = self.bus();
         let is_busy = || {
             self.budget(Part::Calls).used() + self.budget(Part::Deliveries).used() > 0
                 || self.has_unsent_broadcasts()

@@ -271,8 +271,9 @@ struct SourceListing {
 
 impl OwnStart for SourceListing {
     fn begin(&self, _arguments: &Node<'_>, ctx: &Ctx) -> Result<Work, Error> {
-        let (source, listed, ctx) =
-            (Arc::clone(&self.source), Arc::clone(&self.listed), ctx.clone());
+        let source = Arc::clone(&self.source);
+        let listed = Arc::clone(&self.listed);
+        let ctx = ctx.clone();
         let lookup = Lookup { kind: self.kind, name: None };
         let party = self.party.clone();
         Ok(Box::pin(async move {

@@ -74,7 +74,8 @@ impl RequestScope<'_> {
         let is_retry = self.params.get("requestState").is_some();
         let ctx = self.take_ctx(CallSetup::for_author(""), holdings);
         let found = Arc::new(Mutex::new(None));
-        let (own_ctx, own_found) = (ctx.clone(), Arc::clone(&found));
+        let own_ctx = ctx.clone();
+        let own_found = Arc::clone(&found);
         let asking = async move {
             let mut search = Search::new(own_ctx, party);
             // A retry goes on with the read that has asked, whichever proxy that was.

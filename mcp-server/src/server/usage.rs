@@ -41,9 +41,23 @@ pub(crate) enum Activity {
     Other,
 }
 
+#[cfg(feature = "metrics")]
+impl Activity {
+    fn metric_name(self) -> &'static str {
+        match self {
+            Self::Call => "mcp_calls_total",
+            Self::Connect => "mcp_connects_total",
+            Self::Other => "mcp_other_requests_total",
+        }
+    }
+}
+
 #[derive(Default)]
 struct Counters {
-    counts: [AtomicU64; 3],
+    calls: AtomicU64,
+    connects: AtomicU64,
+    other_requests: AtomicU64,
+    /// In seconds since 1970.
     last_call: AtomicU64,
 }
 
@@ -63,22 +77,24 @@ impl UsageTable {
     ) {
         let mut key = (transport, revision, client.clone());
         let row = self.rows.get(&key).unwrap_or_else(|| {
-            if self
-                .named_rows
-                .fetch_update(Relaxed, Relaxed, |rows| (rows < MOST_ROWS).then_some(rows + 1))
-                .is_err()
-            {
+            let one_more = |rows: usize| (rows < MOST_ROWS).then_some(rows + 1);
+            if self.named_rows.fetch_update(Relaxed, Relaxed, one_more).is_err() {
                 key.2 = OTHER.into();
             }
             self.rows.entry(key).or_default().downgrade()
         });
-        row.counts[activity as usize].fetch_add(1, Relaxed);
+        let counter = match activity {
+            Activity::Call => &row.calls,
+            Activity::Connect => &row.connects,
+            Activity::Other => &row.other_requests,
+        };
+        counter.fetch_add(1, Relaxed);
         if let Activity::Call = activity {
             row.last_call.store(since_epoch().as_secs(), Relaxed);
         }
         #[cfg(feature = "metrics")]
         metrics::counter!(
-            ["mcp_calls_total", "mcp_connects_total", "mcp_other_requests_total"][activity as usize],
+            activity.metric_name(),
             "transport" => transport.as_str(),
             "revision" => revision.as_str(),
             "client" => row.key().2.to_string(),
@@ -90,8 +106,7 @@ impl UsageTable {
         let mut rows: Vec<Usage> = Vec::new();
         for row in &self.rows {
             let (transport, revision, client) = row.key().clone();
-            let [calls, connects, other_requests] =
-                row.counts.each_ref().map(|count| count.load(Relaxed));
+            let calls = row.calls.load(Relaxed);
             let last_call =
                 (calls > 0).then(|| UNIX_EPOCH + Duration::from_secs(row.last_call.load(Relaxed)));
             rows.push(Usage {
@@ -99,8 +114,8 @@ impl UsageTable {
                 revision,
                 client: client.into(),
                 calls,
-                connects,
-                other_requests,
+                connects: row.connects.load(Relaxed),
+                other_requests: row.other_requests.load(Relaxed),
                 last_call,
             });
         }

@@ -136,7 +136,8 @@ impl Pump {
 
     /// Serves lines that have been read, so that their answers go out in one write.
     fn serve_lines(&mut self, task: &mut Context<'_>) -> Pause {
-        let (mut served, mut streak) = (0, 0);
+        let mut served = 0;
+        let mut streak = 0;
         while served < LINES_PER_WRITE
             && self.unwritten.len() < MOST_UNWRITTEN_BYTES
             && self.stage != Stage::Finished

@@ -41,7 +41,8 @@ pub(crate) async fn create(mut call: Call) -> Outcome {
 
 async fn launch(call: Call) -> Result<TaskRecord, Error> {
     let ctx = call.ctx().clone();
-    let (server, holder) = (ctx.server(), ctx.info().holder);
+    let server = ctx.server();
+    let holder = ctx.info().holder;
     let task_permit = server.budget(Part::Tasks).take(holder, 1)?;
     server.budget(Part::TaskResults).check(holder, 1)?;
     // From here a shutdown waits for it as a task, no longer as a call.

@@ -226,7 +226,9 @@ impl<'a> Message<'a> {
     pub fn from_node(mut node: Node<'a>) -> Result<Self, Invalid> {
         let id = node.get("id").and_then(Id::from_node);
         let has = |key: &str| node.members().iter().any(|(name, _)| name == key);
-        let (has_id, has_result, has_method) = (has("id"), has("result"), has("method"));
+        let has_id = has("id");
+        let has_result = has("result");
+        let has_method = has("method");
         let invalid = |id, reason: &str| Err(Invalid { id, error: Error::invalid_request(reason) });
 
         if !node.is_object() {

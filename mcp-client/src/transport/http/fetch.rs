@@ -77,7 +77,8 @@ impl Fetcher {
             Error::new(ErrorKind::Protocol, "the server points to a bad URL").with_source(cause)
         })?;
         if url.origin() != self.server.url.origin() {
-            let (origin, path) = (url.origin().ascii_serialization(), url.path());
+            let origin = url.origin().ascii_serialization();
+            let path = url.path();
             let message = format!(
                 "the server points to {origin}{path:.200}, which is another origin; \
                  connect to that URL if you trust it"
@@ -98,7 +99,8 @@ impl Fetcher {
         interactions: &Interactions,
     ) -> Result<(Response, Option<Address>), Error> {
         let mut redirected = None;
-        let (mut redirects, mut refusals) = (0, 0);
+        let mut redirects = 0;
+        let mut refusals = 0;
         loop {
             let address = redirected.as_ref().unwrap_or(address);
             let credentials = match &self.authorizer {

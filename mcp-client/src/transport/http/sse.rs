@@ -52,7 +52,8 @@ impl SseLink {
         let add_headers = |headers: &mut HeaderMap| {
             headers.insert(ACCEPT, EVENT_STREAM);
         };
-        let (server, interactions) = (&fetcher.server, router.interactions());
+        let server = &fetcher.server;
+        let interactions = router.interactions();
         let (response, redirected) =
             fetcher.fetch(Method::GET, server, &add_headers, Bytes::new(), interactions).await?;
         let mut stream = expect_event_stream(response).await?;
@@ -73,7 +74,8 @@ impl SseLink {
         let add_headers = |headers: &mut HeaderMap| {
             headers.insert(CONTENT_TYPE, JSON);
         };
-        let (messages, interactions) = (&self.messages, self.router.interactions());
+        let messages = &self.messages;
+        let interactions = self.router.interactions();
         let post =
             self.fetcher.fetch(Method::POST, messages, &add_headers, body.into(), interactions);
         let (response, _) = post.await?;

@@ -177,7 +177,8 @@ impl Endpoint {
         add_headers: &(dyn Fn(&mut HeaderMap) + Sync),
         body: Bytes,
     ) -> Result<Response, Error> {
-        let (server, interactions) = (&self.fetcher.server, self.router.interactions());
+        let server = &self.fetcher.server;
+        let interactions = self.router.interactions();
         let (response, _) =
             self.fetcher.fetch(method, server, add_headers, body, interactions).await?;
         Ok(response)

@@ -130,14 +130,17 @@ async fn supervise(
     let mut tasks = JoinSet::new();
     let has_ended = Arc::new(Notify::new());
     tasks.spawn({
-        let (router, tail, has_ended) = (router.clone(), tail.clone(), has_ended.clone());
+        let router = router.clone();
+        let tail = tail.clone();
+        let has_ended = has_ended.clone();
         async move {
             let _ = lines::read_from(stdout, &router, |text| tail.add_stray_output(text)).await;
             has_ended.notify_one();
         }
     });
     tasks.spawn({
-        let (outbox, has_ended) = (outbox.clone(), has_ended.clone());
+        let outbox = outbox.clone();
+        let has_ended = has_ended.clone();
         async move {
             let _ = outbox.write_to(stdin).await;
             has_ended.notify_one();
