@@ -265,7 +265,8 @@ fn future(body: TokenStream, span: Span, private: &Private) -> TokenStream {
     quote_spanned!(span=> #path::must_be_send(async move { #body }))
 }
 
-/// A closure that calls a completion or listing function, which is a method if its path starts with `Self`.
+/// A closure that calls a completion or listing function, which is a method if its path starts
+/// with `Self`.
 fn closure_for(function: &Expr, conversion: [&str; 2], private: &Private) -> TokenStream {
     let first = function.to_token_stream().into_iter().next();
     let is_method = first.is_some_and(|first| first.to_string() == "Self");

@@ -23,6 +23,7 @@
 //! | `stdio`, on by default | [`stdio::serve`], and the parts of tokio that only it needs |
 //! | `redis` | `RedisStore` and `MCP_REDIS_URL`, for replicas |
 //! | `metrics` | [`Usage`] as counters of the `metrics` facade |
+//! | `opentelemetry` | a request's `traceparent` as the parent of its span |
 
 #![warn(missing_docs, missing_debug_implementations)]
 

@@ -25,8 +25,8 @@ use crate::{Authorizer, Error, Refusal};
 /// After this many refusals, a request causes no further login.
 const ATTEMPTS: u32 = 4;
 
-/// A token that is refused within this many seconds, to a request that had been refused before, was
-/// no cure. Another that is got the same way would be none either.
+/// If a request is refused again with a token that is at most this old, getting another token in
+/// the same way would not help.
 const JUST_ISSUED_SECONDS: u64 = 10;
 
 /// How long a failed renewal answers for new ones. Requests that were under way when the user said

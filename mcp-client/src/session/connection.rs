@@ -233,7 +233,7 @@ impl Drop for Pending<'_> {
             }
         }
         drop(state);
-        // There the closed connection has already said it.
+        // On Streamable HTTP of 2026-07-28, closing the response has already cancelled it.
         if self.revision.era() == Era::PerRequest && link.is_streamable_http() {
             return;
         }

@@ -30,7 +30,8 @@ pub(crate) trait Connector: Send + Sync {
         false
     }
 
-    /// Whether each connection is a new process, which a request that it does not know may kill.
+    /// Whether each connection is a new process. Some of those exit on a request that they do not
+    /// know.
     fn starts_process(&self) -> bool {
         false
     }

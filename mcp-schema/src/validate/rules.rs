@@ -68,7 +68,7 @@ impl Rules {
     }
 
     /// Works out [`Rule::takes_text`], which repairs need. Rules can lead to each other in circles,
-    /// so all are taken to, until a round finds no more that do not.
+    /// so each starts with what its own keywords say, and rounds clear the flag until none changes.
     fn find_text_rules(&mut self) {
         for rule in &mut self.rules {
             rule.takes_text = rule.kinds.overlaps(Kinds::STRING)

@@ -1,4 +1,4 @@
-//! The equality, size and identity of values.
+//! The equality, size and identity of values, and copies that go by that identity.
 
 use std::{borrow::Cow, collections::BTreeSet};
 

@@ -23,7 +23,7 @@ pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 /// A map with many locks, so that calls do not wait for each other.
 pub(crate) type Table<K, V> = dashmap::DashMap<K, V, foldhash::fast::RandomState>;
 
-/// Locks a table. None is left half-changed by a panic, so poison means nothing here.
+/// Locks a mutex, and ignores poison: no value under these locks is left half-changed by a panic.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

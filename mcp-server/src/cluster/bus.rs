@@ -37,6 +37,7 @@ const LARGE_READS: usize = 2;
 /// How long to wait before the store is tried again.
 pub(crate) const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
+/// A server's access to the store, and through it to the other replicas.
 pub(crate) struct Bus {
     pub(super) store: Arc<dyn Store>,
     /// Whether there may be other replicas. If not, the store is never used.

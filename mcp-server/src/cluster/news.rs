@@ -25,7 +25,8 @@ use crate::{
     session::facts::{self, Fact},
 };
 
-/// The name of a record that only a loss of data changes, and the purpose for which it is sealed.
+/// The name of a record that holds a random value, and the purpose for which it is sealed. The value
+/// changes only when the store has lost its data, which is how that loss is noticed.
 const WITNESS: &str = "witness";
 /// A replica that has said nothing for this long is forgotten once another joins.
 const MEMORY_OF_SENDERS: Duration = Duration::from_secs(24 * 3600);

@@ -109,7 +109,8 @@ impl Group {
         self
     }
 
-    /// Has the server that mounts it declare an extension. See [`Server::extension`](crate::Server::extension).
+    /// Has the server that mounts it declare an extension.
+    /// See [`Server::extension`](crate::Server::extension).
     pub fn extension(mut self, id: impl Into<String>, settings: Value) -> Self {
         self.items.push(Item::Extension { id: id.into(), settings });
         self

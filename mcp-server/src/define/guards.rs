@@ -91,6 +91,7 @@ impl Guards {
         self.hooks.splice(..0, outer.hooks.iter().cloned());
     }
 
+    /// Has its filters and hooks go on seeing names without this new prefix.
     pub fn note_prefix(&mut self, prefix: &str) {
         for filter in &mut self.filters {
             filter.later_prefix.insert_str(0, prefix);

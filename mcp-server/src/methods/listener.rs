@@ -57,6 +57,7 @@ impl KnownState {
     }
 }
 
+/// One open `subscriptions/listen` request.
 pub(crate) struct Listener {
     ctx: Ctx,
     lists: Vec<ListKind>,

@@ -32,8 +32,9 @@ impl Server {
 
     /// Ends idle streams at once, and waits for running calls for up to `drain_timeout`.
     ///
-    /// It returns whether all of them finished, and cancels the rest; a task then fails. A call without a session ends
-    /// only when its transport drops it. Stop accepting requests at the same time.
+    /// It returns whether all of them finished, and cancels the rest; a task then fails. A call
+    /// without a session ends only when its transport drops it. Stop accepting requests at the same
+    /// time.
     pub async fn shut_down(&self) -> bool {
         let live = self.live();
         live.draining.raise();

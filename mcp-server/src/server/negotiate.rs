@@ -18,7 +18,7 @@ use crate::{
     transport::{Peer, is_short_id},
 };
 
-/// The terms under which a request is served.
+/// The revision, the client and the capabilities under which a request is served.
 #[derive(Clone)]
 pub(crate) struct Negotiated {
     pub revision: Revision,
@@ -85,7 +85,7 @@ pub(super) fn revision_of_refusal(
     Some(named.unwrap_or(FIRST_PER_REQUEST))
 }
 
-/// What every client without a handshake can read.
+/// The oldest revision without a handshake, whose errors every such client can read.
 pub(crate) const FIRST_PER_REQUEST: Revision = Revision::V2026_07_28;
 
 fn no_session() -> Error {

@@ -34,6 +34,7 @@ const ID_COPIES: usize = 3;
 /// More calls than this are never in their first poll at once, since each needs a thread.
 const MOST_INLINE_CALLS: usize = 256;
 
+/// All that is known of one request while its method runs.
 pub(crate) struct RequestScope<'a> {
     pub server: &'a Server,
     pub id: &'a Id,

@@ -36,6 +36,7 @@ enum SourceAnswer {
     Offer(Offer),
 }
 
+/// One request's pass through the sources, and what it has found so far.
 pub(super) struct Search {
     ctx: Ctx,
     party: Party,

@@ -13,6 +13,7 @@ use crate::{
     server::Server,
 };
 
+/// Writes one task's record to the store.
 pub(super) struct Keeper {
     pub server: Server,
     pub key: TaskKey,
