@@ -175,7 +175,7 @@ pub(crate) enum Receipt {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Frame {
-    Request(RemoteRequest),
+    Request(Box<RemoteRequest>),
     Receipt(Receipt),
     /// The body is a notification or a request for the client.
     Message,

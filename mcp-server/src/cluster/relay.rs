@@ -61,7 +61,7 @@ impl Relay {
         }
         // A replica that has not joined reads no answers.
         let live = bus.live().ok_or_else(|| NotSent::Refused(out_of_touch()))?;
-        let mut line = head(&Frame::Request(request));
+        let mut line = head(&Frame::Request(Box::new(request)));
         line.push(b'\n');
         line.shrink_to_fit();
         let output = live.account.budget(Part::Output, &bus.limits);

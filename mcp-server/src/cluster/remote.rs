@@ -19,7 +19,7 @@ pub(super) async fn serve(relay: Relay) {
     let _delivery = relay.budget(Part::Deliveries).charge(Holder::Unknown, 1);
     let Ok((Frame::Request(request), _)) = relay.next().await else { return };
     let live = &relay.live;
-    let receipt = match request {
+    let receipt = match *request {
         RemoteRequest::Retry(retry, sender) => match retry::resume_for_peer(live, retry, &sender) {
             Ok(handled) => return forward(&relay, handled.into_events(), |_| None).await,
             Err(receipt) => receipt,
