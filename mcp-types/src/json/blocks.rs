@@ -1,18 +1,11 @@
 //! Goes through the text of a string in blocks, for reading and for writing.
 //!
 //! A *special* byte is a quote, a backslash or a control character. One search finds all those of a
-//! block, and the runs between them are copied with a fixed length. So text with many escapes, such
-//! as source code or JSON, costs neither a search nor a call of `memcpy` for each.
-
-use std::ops::Range;
+//! block, so text with many escapes, such as source code or JSON, does not cost a search for each.
 
 use wide::u8x16;
 
 pub(super) const BLOCK_BYTES: usize = 64;
-/// A power of two, so that a remainder by it spares the checks of bounds.
-const GATHERED_BYTES: usize = 2048;
-/// The most that one block can become: every byte as `\u00XX`.
-const LONGEST_OUTPUT: usize = 6 * BLOCK_BYTES;
 
 /// A block, and as much again behind it, so that a copy of a block's length can start anywhere in it.
 pub(super) type Window = [u8; 2 * BLOCK_BYTES];
@@ -55,42 +48,4 @@ pub(super) fn plain_length(bytes: &[u8]) -> usize {
     }
     let is_plain = |byte: &&u8| !matches!(byte, b'"' | b'\\' | ..0x20);
     length + bytes[length..].iter().take_while(is_plain).count()
-}
-
-/// The output of several blocks. It must be taken whenever it [is full](Self::is_full) after one.
-pub(super) struct Gathered {
-    bytes: [u8; GATHERED_BYTES + BLOCK_BYTES],
-    length: usize,
-}
-
-impl Gathered {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self { bytes: [0; _], length: 0 }
-    }
-
-    /// Adds the first `length` of these bytes. The others are copied too, and later overwritten.
-    #[inline(always)]
-    pub fn push<const N: usize>(&mut self, bytes: &[u8; N], length: usize) {
-        self.bytes[self.length % GATHERED_BYTES..][..N].copy_from_slice(bytes);
-        self.length += length;
-    }
-
-    /// Adds a part of a window's block.
-    #[inline(always)]
-    pub fn push_run(&mut self, window: &Window, run: Range<usize>) {
-        let rest = &window[run.start.min(BLOCK_BYTES)..];
-        let bytes: &[u8; BLOCK_BYTES] = rest.first_chunk().expect("a window has two blocks");
-        self.push(bytes, run.len());
-    }
-
-    #[inline(always)]
-    pub fn is_full(&self) -> bool {
-        self.length >= GATHERED_BYTES - LONGEST_OUTPUT
-    }
-
-    #[inline(always)]
-    pub fn take(&mut self) -> &[u8] {
-        &self.bytes[..std::mem::take(&mut self.length)]
-    }
 }

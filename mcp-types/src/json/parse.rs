@@ -3,11 +3,11 @@
 //! This is our own because serde's parsers hide a number's digits, and because every parser that
 //! was tried took at least twice as long over a long string with escapes.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, cmp::Ordering, fmt};
 
 use super::{
     Node,
-    blocks::{self, BLOCK_BYTES, Gathered, Window},
+    blocks::{self, BLOCK_BYTES},
 };
 use crate::heap;
 
@@ -259,56 +259,42 @@ impl<'a> Reader<'a> {
     fn unescaped(&mut self, start: &str) -> Result<String, Stop> {
         let mut text = String::with_capacity(start.len() + BLOCK_BYTES);
         text.push_str(start);
-        let mut gathered = Gathered::new();
+        let bytes = self.text.as_bytes();
         let mut spare = [0; _];
+        let mut block = self.at;
+        let mut copied = self.at;
         loop {
             // A zero is a control character, so a string that is not closed stops at the padding.
-            let window = blocks::window(&self.text.as_bytes()[self.at..], &mut spare, 0);
-            let is_closed = self.unescape_block(window, &mut gathered)?;
-            if is_closed || gathered.is_full() {
-                let piece = simdutf8::basic::from_utf8(gathered.take());
-                text.push_str(piece.expect("a block ends between two characters"));
-            }
-            if is_closed {
-                return Ok(text);
-            }
-        }
-    }
-
-    /// Reads the block that starts here, and says whether it had the closing quote.
-    #[inline(always)]
-    fn unescape_block(&mut self, window: &Window, gathered: &mut Gathered) -> Result<bool, Stop> {
-        let start = self.at;
-        let mut specials = blocks::specials_in(window);
-        let mut read = 0;
-        while specials != 0 {
-            let at = specials.trailing_zeros() as usize;
-            gathered.push_run(window, read..at);
-            if window[at] != b'\\' {
-                self.at = start + at;
-                return self.eat_word("\"").then_some(true).ok_or(Stop::Quote);
-            }
-            read = at + 2;
-            match SHORT_ESCAPES[usize::from(window[at + 1])] {
-                0 => {
-                    self.at = start + at + 1;
-                    let mut bytes = [0; 4];
-                    let length = self.character()?.encode_utf8(&mut bytes).len();
-                    gathered.push(&bytes, length);
-                    read = self.at - start;
-                    specials &= u64::MAX.unbounded_shl(read as u32);
+            let mut specials = blocks::specials_in(blocks::window(&bytes[block..], &mut spare, 0));
+            while specials != 0 {
+                let at = block + specials.trailing_zeros() as usize;
+                specials &= specials - 1;
+                // Clients that escape all that is not ASCII send long runs of escapes.
+                match at.cmp(&copied) {
+                    Ordering::Less => continue,
+                    Ordering::Equal => {}
+                    Ordering::Greater => text.push_str(&self.text[copied..at]),
                 }
-                byte => {
-                    gathered.push(&[byte], 1);
-                    specials &= !(0b11 << at);
+                let letter = match bytes[at..] {
+                    [b'\\', letter, ..] => letter,
+                    _ => {
+                        self.at = at;
+                        return self.eat_word("\"").then_some(text).ok_or(Stop::Quote);
+                    }
+                };
+                copied = at + 2;
+                match SHORT_ESCAPES[usize::from(letter)] {
+                    // The remainder changes nothing, and tells the compiler that this is one byte.
+                    byte @ 1.. => text.push(char::from(byte % 128)),
+                    0 => {
+                        self.at = at + 1;
+                        text.push(self.character()?);
+                        copied = self.at;
+                    }
                 }
             }
+            block += BLOCK_BYTES;
         }
-        // The last escape may have reached beyond the block.
-        let end = (self.text.floor_char_boundary(start + BLOCK_BYTES) - start).max(read);
-        gathered.push_run(window, read..end);
-        self.at = start + end;
-        Ok(false)
     }
 
     /// The character of a `\u` escape, or of two that make a surrogate pair, from just after the

@@ -1,8 +1,16 @@
 //! Writes text as a JSON string.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    ops::Range,
+};
 
-use super::blocks::{self, BLOCK_BYTES, Gathered};
+use super::blocks::{self, BLOCK_BYTES, Window};
+
+/// A power of two, so that a remainder by it spares the checks of bounds.
+const GATHERED_BYTES: usize = 2048;
+/// The most that one block can become: every byte as `\u00XX`.
+const LONGEST_OUTPUT: usize = 6 * BLOCK_BYTES;
 
 /// The escape of one byte, padded to a length that is quick to copy.
 #[derive(Clone, Copy)]
@@ -79,6 +87,45 @@ fn write_escaped(text: &[u8], out: &mut (impl Write + ?Sized)) -> io::Result<()>
         }
     }
     out.write_all(gathered.take())
+}
+
+/// The output of several blocks. Runs are copied into it with a fixed length, which spares a call
+/// of `memcpy` for each. It must be taken whenever it [is full](Self::is_full) after one.
+struct Gathered {
+    bytes: [u8; GATHERED_BYTES + BLOCK_BYTES],
+    length: usize,
+}
+
+impl Gathered {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { bytes: [0; _], length: 0 }
+    }
+
+    /// Adds the first `length` of these bytes. The others are copied too, and later overwritten.
+    #[inline(always)]
+    fn push<const N: usize>(&mut self, bytes: &[u8; N], length: usize) {
+        self.bytes[self.length % GATHERED_BYTES..][..N].copy_from_slice(bytes);
+        self.length += length;
+    }
+
+    /// Adds a part of a window's block.
+    #[inline(always)]
+    fn push_run(&mut self, window: &Window, run: Range<usize>) {
+        let rest = &window[run.start.min(BLOCK_BYTES)..];
+        let bytes: &[u8; BLOCK_BYTES] = rest.first_chunk().expect("a window has two blocks");
+        self.push(bytes, run.len());
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.length >= GATHERED_BYTES - LONGEST_OUTPUT
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> &[u8] {
+        &self.bytes[..std::mem::take(&mut self.length)]
+    }
 }
 
 #[test]
