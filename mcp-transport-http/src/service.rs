@@ -125,8 +125,8 @@ impl HttpService {
             None => caller.extensions.get::<Principal>().cloned(),
         };
         let is_anonymous = caller.principal.is_none();
-        let mut response =
-            endpoint::serve(EndpointRequest { settings, request, caller }, body, is_sse_path).await;
+        let mut exchange = EndpointRequest { settings, request, caller };
+        let mut response = endpoint::serve(&mut exchange, body, is_sse_path).await;
         if let Some(authenticator) = authenticator {
             authenticator.challenge_for_scopes(attempt, is_anonymous, &mut response);
         }

@@ -38,11 +38,12 @@ const LONG_CHECKS_PER_HOLDER: usize = 2;
 /// this fraction of each limit to those who have one.
 const PRINCIPALS_DIVISOR: usize = 32;
 
-/// Whom a share is charged to.
+/// Whom a share is charged to. Every permit carries one, so it keeps only half of an id, which is
+/// still too much to guess or to collide with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Holder {
-    Principal(Owner),
-    Session(SessionNonce),
+    Principal(u64),
+    Session(u64),
     Connection(u64),
     /// All who cannot be told apart.
     Unknown,
@@ -51,11 +52,15 @@ pub(crate) enum Holder {
 impl Holder {
     pub fn of(caller: &Caller, session: Option<SessionNonce>) -> Self {
         match (&caller.principal, session, caller.connection) {
-            (Some(principal), _, _) => Self::Principal(principal.owner()),
-            (None, Some(session), _) => Self::Session(session),
+            (Some(principal), _, _) => Self::of_owner(principal.owner()),
+            (None, Some(session), _) => Self::Session(session.0 as u64),
             (None, None, Some(connection)) => Self::Connection(connection),
             (None, None, None) => Self::Unknown,
         }
+    }
+
+    pub fn of_owner(owner: Owner) -> Self {
+        Self::Principal(owner.0 as u64)
     }
 
     pub fn is_principal(self) -> bool {

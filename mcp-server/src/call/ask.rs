@@ -66,7 +66,7 @@ impl Ctx {
         if self.call.hung_up.is_raised() || !state.is_running() {
             state.questions().hang_up();
         }
-        if let Err(refusal) = self.take_waiting_seat(&mut state) {
+        if let Err(refusal) = self.take_waiting_place(&mut state) {
             state.questions().fail_for_limit(refusal);
         }
         state.wake_driver();
@@ -74,12 +74,12 @@ impl Ctx {
     }
 
     /// A call that stays in memory for an answer counts against `waiting_calls`, unless it is a task.
-    fn take_waiting_seat(&self, state: &mut State) -> Result<(), Error> {
+    fn take_waiting_place(&self, state: &mut State) -> Result<(), Error> {
         let is_replayable = self.info().is_replayable && self.revision().era() == Era::PerRequest;
         let waits = !is_replayable && !state.is_task() && state.questions().has_unanswered();
-        if waits && state.holdings.waiting_seat.is_none() {
-            let seat = self.server().budget(Part::WaitingCalls).take(self.info().holder, 1)?;
-            state.holdings.waiting_seat = Some(seat);
+        if waits && state.holdings.waiting_place.is_none() {
+            let place = self.server().budget(Part::WaitingCalls).take(self.info().holder, 1)?;
+            state.holdings.waiting_place = Some(place);
         }
         Ok(())
     }
@@ -105,7 +105,7 @@ impl Drop for Asking<'_> {
             self.ctx.send_locked(&mut state, message);
         }
         if !state.questions().has_unanswered() {
-            state.holdings.waiting_seat = None;
+            state.holdings.waiting_place = None;
         }
         state.wake_driver();
     }

@@ -38,6 +38,7 @@ use crate::{
 };
 
 impl Ctx {
+    #[inline(always)]
     pub(crate) fn new(info: RequestInfo, round: Round, holdings: Holdings) -> Self {
         let shared = Shared {
             info,
@@ -326,6 +327,6 @@ impl Ctx {
     pub(crate) fn become_task(&self) {
         let mut state = self.state();
         state.set_task_mode(TaskMode::Running { new_status: None });
-        state.holdings.waiting_seat = None;
+        state.holdings.waiting_place = None;
     }
 }

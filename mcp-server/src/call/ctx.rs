@@ -58,6 +58,7 @@ pub struct Ctx {
     pub(super) view: Option<Arc<View>>,
 }
 
+/// Keep it under 1 KiB, above which glibc allocates several times more slowly.
 pub(super) struct Shared {
     pub info: RequestInfo,
     pub cancelled: Signal,
@@ -154,7 +155,7 @@ impl Ctx {
 
     /// The client's session. There is none from 2026-07-28 on.
     pub fn session_id(&self) -> Option<SessionId> {
-        self.info().session.map(SessionId::of)
+        self.info().session().map(SessionId::of)
     }
 
     /// What the transport knows about the sender.
@@ -202,8 +203,13 @@ impl Ctx {
     }
 
     /// Reports progress with a word on what is going on, which a task shows as its status.
-    pub fn progress_with(&self, done: f64, total: impl Into<Option<f64>>, message: &str) {
-        self.report(done, total.into(), Some(message));
+    pub fn progress_with(
+        &self,
+        done: f64,
+        total: impl Into<Option<f64>>,
+        message: impl fmt::Display,
+    ) {
+        self.report(done, total.into(), Some(&message.to_string()));
     }
 
     fn report(&self, progress: f64, total: Option<f64>, message: Option<&str>) {

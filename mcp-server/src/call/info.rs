@@ -9,7 +9,10 @@ use mcp_types::{Revision, json::Node, jsonrpc::Id};
 use super::target::Target;
 use crate::{
     account::Holder,
-    base::{caller::Caller, ids::SessionKey},
+    base::{
+        caller::Caller,
+        ids::{SessionKey, SessionNonce},
+    },
     server::Server,
 };
 
@@ -51,7 +54,7 @@ pub(crate) struct RequestInfo {
     pub client: ClientInfo,
     pub caller: Caller,
     pub holder: Holder,
-    pub session: Option<SessionKey>,
+    pub session_nonce: Option<SessionNonce>,
     pub method: CompactString,
     pub name: CompactString,
     /// What the call runs, unless it is work of the server's own.
@@ -65,6 +68,10 @@ pub(crate) struct RequestInfo {
 }
 
 impl RequestInfo {
+    pub fn session(&self) -> Option<SessionKey> {
+        Some(SessionKey { owner: self.caller.owner(), nonce: self.session_nonce? })
+    }
+
     /// The request's `params`, as they came.
     pub fn params(&self) -> Node<'_> {
         let nesting = self.server.current_limits().nesting;

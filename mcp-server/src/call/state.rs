@@ -44,7 +44,7 @@ pub(crate) struct Holdings {
     /// The room for the largest answer that it was given, which its handler may keep.
     pub answers: Option<Permit>,
     /// Its place among the calls that wait for an answer.
-    pub waiting_seat: Option<Permit>,
+    pub waiting_place: Option<Permit>,
 }
 
 impl Holdings {
@@ -118,6 +118,7 @@ pub(super) struct State {
 }
 
 impl State {
+    #[inline(always)]
     pub fn new(round: Round, holdings: Holdings) -> Self {
         Self { round, holdings, ..Self::default() }
     }
@@ -197,7 +198,9 @@ impl State {
         if let TaskMode::Requested(waiters) | TaskMode::Starting(waiters) =
             std::mem::replace(&mut self.task, mode)
         {
-            waiters.into_iter().for_each(Waker::wake);
+            for waiter in waiters {
+                waiter.wake();
+            }
         }
     }
 

@@ -38,7 +38,7 @@ pub struct Outcome {
     /// The room that a large result has in `output_bytes`.
     pub(crate) room: Option<Permit>,
     /// Present once hooks are involved.
-    hooked: Option<Hooked>,
+    hooked: Option<Box<Hooked>>,
 }
 
 /// What an [`Outcome`] holds.
@@ -162,10 +162,8 @@ impl Outcome {
         all_shown: &ShownTexts,
     ) {
         let Payload::Tool(result) = &mut self.payload else { return };
-        let hooked = self.hooked.get_or_insert_with(|| Hooked {
-            form,
-            shown_text: None,
-            all_shown: all_shown.clone(),
+        let hooked = self.hooked.get_or_insert_with(|| {
+            Box::new(Hooked { form, shown_text: None, all_shown: all_shown.clone() })
         });
         hooked.form = form;
         let Some(structured) = result.structured.as_ref().filter(|_| is_from_hook) else { return };
@@ -185,7 +183,10 @@ impl Outcome {
 
     /// Keeps the encoder from adding a second text, which no hook has seen, for an old client.
     pub(crate) fn leave_hooks(&mut self) {
-        let Some(Hooked { form, shown_text: Some(_), .. }) = self.hooked.take() else { return };
+        let Some(Hooked { form, shown_text: Some(_), .. }) = self.hooked.take().map(|it| *it)
+        else {
+            return;
+        };
         let Payload::Tool(result) = &mut self.payload else { return };
         let (Some(structured), Some(last)) = (&result.structured, result.content.last()) else {
             return;

@@ -48,7 +48,7 @@ pub struct Party {
 impl Ctx {
     /// The party that the caller belongs to.
     pub fn party(&self) -> Party {
-        Party::new(self.server(), self.caller(), self.info().session, self.capabilities())
+        Party::new(self.server(), self.caller(), self.info().session(), self.capabilities())
     }
 }
 
@@ -89,6 +89,20 @@ impl Party {
     /// What tells it from other parties.
     pub fn id(&self) -> PartyId {
         PartyId(self.members)
+    }
+
+    /// Whether both belong to the same principal, as two of its sessions do.
+    pub fn shares_principal_with(&self, other: &Self) -> bool {
+        self.principal().is_some() && self.principal() == other.principal()
+    }
+
+    fn principal(&self) -> Option<Owner> {
+        match self.members {
+            Members::Session(SessionKey { owner, .. }) | Members::Owner(owner) => {
+                Some(owner).filter(|owner| *owner != Owner::NOBODY)
+            }
+            Members::Everyone => None,
+        }
     }
 
     /// Whether it is a session, and so one client.

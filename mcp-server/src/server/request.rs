@@ -189,7 +189,7 @@ impl<'a> RequestScope<'a> {
             client: std::mem::take(&mut self.negotiated.client),
             caller: std::mem::replace(&mut self.peer.caller, stand_in),
             holder,
-            session: session.filter(|_| !self.peer.has_no_session_id),
+            session_nonce: session.filter(|_| !self.peer.has_no_session_id).map(|key| key.nonce),
             method: self.method.into(),
             name: setup.name.into(),
             target: setup.target,

@@ -116,7 +116,7 @@ struct State {
     reader_waker: Option<Waker>,
     deserted_at: Option<Instant>,
     desertion: Option<Desertion>,
-    /// The room for its subscriber's headers, once no reader's seat covers them.
+    /// The room for its subscriber's headers, once no reader's place covers them.
     head_room: Option<Permit>,
 }
 
@@ -534,7 +534,7 @@ impl Drop for Writer {
 }
 
 /// A reader's place among the open streams, and the room for its caller's headers.
-pub(crate) struct StreamSeat {
+pub(crate) struct StreamPlace {
     pub _place: Permit,
     pub _head: Permit,
 }

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures_util::Stream;
 use tokio::time::{Instant, Sleep, sleep_until};
 
-use super::buffer::{Purpose, ReplayBuffer, StreamSeat};
+use super::buffer::{Purpose, ReplayBuffer, StreamPlace};
 use crate::call::Ctx;
 
 /// Yields each message with its number. Dropping it is a disconnect.
@@ -21,12 +21,12 @@ pub(crate) struct Reader {
     can_expire: bool,
     /// Wakes it when its token expires.
     expiry: Option<Pin<Box<Sleep>>>,
-    _seat: Option<StreamSeat>,
+    _place: Option<StreamPlace>,
 }
 
 impl Reader {
-    pub(super) fn new(buffer: Arc<ReplayBuffer>, count: u64, seat: Option<StreamSeat>) -> Self {
-        Self { can_expire: buffer.deadline().is_some(), buffer, count, expiry: None, _seat: seat }
+    pub(super) fn new(buffer: Arc<ReplayBuffer>, count: u64, place: Option<StreamPlace>) -> Self {
+        Self { can_expire: buffer.deadline().is_some(), buffer, count, expiry: None, _place: place }
     }
 }
 

@@ -66,7 +66,7 @@ pub(crate) struct SessionRecords {
 
 /// Sessions are free to make, so those of callers without a principal all count as one holder's.
 fn holder(session: SessionKey) -> Holder {
-    Holder::Principal(session.owner)
+    Holder::of_owner(session.owner)
 }
 
 impl SessionRecords {

@@ -11,7 +11,7 @@ use mcp_types::{
 };
 
 use super::{
-    buffer::{EntryKind, Purpose, ReplayBuffer, StreamSeat},
+    buffer::{EntryKind, Purpose, ReplayBuffer, StreamPlace},
     reader::Reader,
     records::{SessionRecords, Subscription},
 };
@@ -84,7 +84,7 @@ pub(crate) struct Streams {
 /// Opening and finding.
 impl Streams {
     /// Adds a new stream, and returns its first reader.
-    pub fn open(&self, buffer: ReplayBuffer, seat: Option<StreamSeat>) -> Reader {
+    pub fn open(&self, buffer: ReplayBuffer, place: Option<StreamPlace>) -> Reader {
         let buffer = Arc::new(buffer);
         self.all.insert(buffer.id, Arc::clone(&buffer));
         self.listen(&buffer);
@@ -92,7 +92,7 @@ impl Streams {
         if buffer.server.is_shutting_down() {
             buffer.close();
         }
-        Reader::new(buffer, 0, seat)
+        Reader::new(buffer, 0, place)
     }
 
     /// Makes a stream the one that gets its session's notifications.
@@ -121,14 +121,14 @@ impl Streams {
         buffer: Arc<ReplayBuffer>,
         after: u64,
         caller: Option<&Caller>,
-        seat: &mut Option<StreamSeat>,
+        place: &mut Option<StreamPlace>,
     ) -> Option<Reader> {
         let mut deserted = lock(&self.deserted);
         let count = buffer.rewind(after, caller)?;
         deserted.remove(&buffer);
         drop(deserted);
         self.listen(&buffer);
-        Some(Reader::new(buffer, count, seat.take()))
+        Some(Reader::new(buffer, count, place.take()))
     }
 
     pub fn is_listening(&self, session: SessionKey) -> bool {

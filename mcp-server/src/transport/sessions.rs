@@ -22,7 +22,7 @@ use crate::{
         usage::Activity,
     },
     session::{
-        buffer::{EntryKind, Purpose, ReplayBuffer, StreamSeat, Writer},
+        buffer::{EntryKind, Purpose, ReplayBuffer, StreamPlace, Writer},
         facts::{self, Fact},
     },
 };
@@ -74,9 +74,9 @@ impl<'a> Sessions<'a> {
 
     /// Opens the stream of a session's change notifications.
     pub fn open_changes(self, session: &Session, caller: &Caller) -> Result<EventStream, Reply> {
-        let seat = self.admit_stream(session, caller)?;
+        let place = self.admit_stream(session, caller)?;
         let buffer = ReplayBuffer::new(self.server, session, caller, Purpose::Changes, None);
-        Ok(EventStream::of_reader(self.server.live().streams.open(buffer, Some(seat)), 0))
+        Ok(EventStream::of_reader(self.server.live().streams.open(buffer, Some(place)), 0))
     }
 
     /// Goes on with the stream that had this event, from just after it.
@@ -112,18 +112,18 @@ impl<'a> Sessions<'a> {
         caller: &Caller,
     ) -> Result<EventStream, Reply> {
         let streams = &self.server.live().streams;
-        let mut seat = Some(self.admit_stream(session, caller)?);
+        let mut place = Some(self.admit_stream(session, caller)?);
         let kept = streams.resumable(session.key(caller), last.stream);
         // Another clone of the server may have other filters.
         let kept = kept
             .filter(|kept| kept.purpose == Purpose::Changes && kept.server.is_same(self.server));
         if let Some(reader) =
-            kept.and_then(|kept| streams.resume(kept, last.number, Some(caller), &mut seat))
+            kept.and_then(|kept| streams.resume(kept, last.number, Some(caller), &mut place))
         {
             return Ok(EventStream::of_reader(reader, last.number));
         }
         let buffer = ReplayBuffer::new(self.server, session, caller, Purpose::Changes, None);
-        let reader = streams.open(buffer, seat);
+        let reader = streams.open(buffer, place);
         reader.buffer.tell_of_gap();
         Ok(EventStream::of_reader(reader, 0))
     }
@@ -183,7 +183,7 @@ impl<'a> Sessions<'a> {
         self,
         session: &Session,
         caller: &Caller,
-    ) -> Result<StreamSeat, Reply> {
+    ) -> Result<StreamPlace, Reply> {
         let server = self.server;
         server.live().usage.count(
             caller.transport,
@@ -193,7 +193,7 @@ impl<'a> Sessions<'a> {
         );
         let holder = Holder::of(caller, Some(session.nonce));
         let refuse = |error| Reply::error(Some(session.revision), None, &error);
-        let seat = StreamSeat {
+        let place = StreamPlace {
             _place: server.budget(Part::Streams).take(holder, 1).map_err(refuse)?,
             _head: server
                 .budget(Part::Arguments)
@@ -203,7 +203,7 @@ impl<'a> Sessions<'a> {
         if server.bus().is_shared {
             server.post(holder, &Broadcast::Listening(session.key(caller))).map_err(refuse)?;
         }
-        Ok(seat)
+        Ok(place)
     }
 }
 

@@ -76,14 +76,14 @@ impl Sessions<'_> {
         session: &Session,
         caller: &Caller,
     ) -> Result<(String, EventStream), Reply> {
-        let seat = self.admit_stream(session, caller)?;
+        let place = self.admit_stream(session, caller)?;
         let buffer = ReplayBuffer::new(self.server, session, caller, Purpose::Everything, None);
         if !session.is_assumed {
             buffer.set_session(session.clone());
         }
         let live = self.server.live();
         let address = format!("{ADDRESS_FORMAT}{}{}", live.replica, buffer.id);
-        Ok((address, EventStream::of_reader(live.streams.open(buffer, Some(seat)), 0)))
+        Ok((address, EventStream::of_reader(live.streams.open(buffer, Some(place)), 0)))
     }
 
     /// The writing end of the HTTP+SSE stream at this address, once its reader has caught up.

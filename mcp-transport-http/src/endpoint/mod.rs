@@ -11,7 +11,7 @@ mod stateless;
 use http::{HeaderName, Method, StatusCode, request::Parts};
 use http_body::Body;
 use mcp_server::{
-    Caller, Era, Revision, RpcError, Server,
+    BoxFuture, Caller, Era, Revision, RpcError, Server,
     transport::{Reply, Session, Sessions},
     types::{encode, jsonrpc::Id},
 };
@@ -29,6 +29,13 @@ const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 /// A response either way: the error side only ends the work early.
 type Answer = Result<Response, Response>;
 
+/// The response to a message. Most are there at once, so the future of every request would carry
+/// the wait for the others in vain.
+enum Dispatched<'a> {
+    Answered(Response),
+    Pending(BoxFuture<'a, Response>),
+}
+
 /// One request that has passed the guards.
 pub(crate) struct EndpointRequest<'a> {
     pub settings: &'a Settings,
@@ -43,6 +50,12 @@ impl<'a> EndpointRequest<'a> {
 
     fn sessions(&self) -> Sessions<'a> {
         Sessions::of(self.server())
+    }
+
+    /// Hands the caller on to the server. What is left here says nothing about it.
+    fn take_caller(&mut self) -> Caller {
+        let nobody = Caller::new(self.caller.transport);
+        std::mem::replace(&mut self.caller, nobody)
     }
 
     /// A header's text. One that is not text reads as something that nothing will match.
@@ -134,7 +147,7 @@ pub(crate) fn is_misdirected_sse_post(request: &Parts, settings: &Settings) -> b
 }
 
 pub(crate) async fn serve(
-    exchange: EndpointRequest<'_>,
+    exchange: &mut EndpointRequest<'_>,
     body: impl Body,
     is_sse_path: bool,
 ) -> Response {
@@ -180,11 +193,11 @@ pub(crate) async fn serve(
 }
 
 /// A POST of Streamable HTTP, in either era.
-async fn post(exchange: EndpointRequest<'_>, body: impl Body) -> Answer {
+async fn post(exchange: &mut EndpointRequest<'_>, body: impl Body) -> Answer {
     let server = exchange.server();
     let accept = Accept::of(&exchange.request.headers)?;
     let named = exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse);
-    let (bytes, room) = read::body(&exchange, body, named).await?;
+    let (bytes, room) = read::body(exchange, body, named).await?;
     let incoming = match server.parse_in_turn(&bytes, named).await {
         Ok(incoming) => incoming.in_buffer(&bytes),
         Err(refusal) => return Err(Box::pin(exchange.refuse_body(&bytes, refusal)).await),
@@ -194,13 +207,13 @@ async fn post(exchange: EndpointRequest<'_>, body: impl Body) -> Answer {
 
     let is_per_request = named.map(Revision::era) == Some(Era::PerRequest)
         || incoming.era(exchange.session_id().is_some()) == Era::PerRequest;
-    if is_per_request {
-        let handled = stateless::dispatch(exchange, incoming, room, &responder)?;
-        drop(bytes);
-        Ok(stateless::respond(handled, responder).await)
-    } else {
-        let started = sessions::dispatch(exchange, incoming, room, &responder)?;
-        drop(bytes);
-        Ok(sessions::respond(started, responder).await)
-    }
+    let dispatched = match is_per_request {
+        true => stateless::dispatch(exchange, incoming, room, responder)?,
+        false => sessions::dispatch(exchange, incoming, room, responder)?,
+    };
+    drop(bytes);
+    Ok(match dispatched {
+        Dispatched::Answered(response) => response,
+        Dispatched::Pending(response) => response.await,
+    })
 }

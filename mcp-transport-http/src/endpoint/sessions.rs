@@ -1,7 +1,7 @@
 //! Streamable HTTP of 2025: a handshake, a session id, and streams that can be resumed.
 
 use futures_util::StreamExt;
-use http::{HeaderValue, StatusCode};
+use http::StatusCode;
 use mcp_server::{
     Caller, Era, Revision, RpcError, Server, Transport,
     transport::{
@@ -12,7 +12,7 @@ use mcp_server::{
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{
-    Answer, EndpointRequest, LAST_EVENT_ID, PROTOCOL_VERSION, SESSION_ID,
+    Answer, Dispatched, EndpointRequest, LAST_EVENT_ID, PROTOCOL_VERSION, SESSION_ID,
     accept::Accept,
     responder::{FirstEvent, Responder, once_delivered},
 };
@@ -24,15 +24,14 @@ use crate::{
 /// How long a client waits before it resumes a stream.
 const RETRY_MILLISECONDS: u32 = 1000;
 
-/// A message that has been dispatched, with what its answer still needs.
-pub(super) struct Started {
-    handled: Handled,
-    session: Option<Session>,
+/// A call that did not end at once, with what its answer still needs.
+struct Started {
+    events: Events,
+    session: Session,
     /// The caller without its extensions, which the handler has.
     owner: Caller,
     /// Whether the client is given an id with which to come back to its session.
     has_id: bool,
-    has_no_request: bool,
 }
 
 fn session(
@@ -54,12 +53,12 @@ fn session(
     exchange.session_id().map(|id| exchange.session(id).ok_or_else(unknown)).transpose()
 }
 
-pub(super) fn dispatch(
-    exchange: EndpointRequest<'_>,
+pub(super) fn dispatch<'a>(
+    exchange: &mut EndpointRequest<'_>,
     incoming: Incoming<'_>,
     room: InputRoom,
-    responder: &Responder<'_>,
-) -> Result<Started, Response> {
+    responder: Responder<'a>,
+) -> Result<Dispatched<'a>, Response> {
     let (server, id) = (exchange.server(), responder.id.as_ref());
     let handshake = incoming.request().filter(|request| request.method == "initialize");
     let requested = handshake.and_then(|request| request.params.get("protocolVersion")?.as_str());
@@ -87,7 +86,7 @@ pub(super) fn dispatch(
         }
         None
     } else {
-        session(&exchange, id)?
+        session(exchange, id)?
     };
     if session.is_none() && !incoming.expects_reply() {
         let message = "this message has no session: start with `initialize` and send its \
@@ -99,36 +98,36 @@ pub(super) fn dispatch(
     owner.principal.clone_from(&exchange.caller.principal);
     owner.connection = exchange.caller.connection;
     let has_id = exchange.settings.has_session_ids;
-    let mut peer = Peer::new(exchange.caller, session.as_ref());
+    let mut peer = Peer::new(exchange.take_caller(), session.as_ref());
     peer.era = Some(Era::Handshake);
     peer.can_stream = responder.accept.events;
     peer.has_no_session_id = !has_id;
     peer.room = room;
     let has_no_request = incoming.has_no_request();
-    let handled = server.dispatch(incoming, peer);
-    Ok(Started { handled, session, owner, has_id, has_no_request })
-}
-
-pub(super) async fn respond(started: Started, responder: Responder<'_>) -> Response {
-    let Started { handled, session, owner, has_id, has_no_request } = started;
-    let sessions = Sessions::of(responder.server);
-    let (events, session) = match (handled, session) {
+    Ok(match (server.dispatch(incoming, peer), session) {
         (Handled::Events(events), _) if has_no_request => {
-            return Box::pin(once_delivered(events)).await;
+            Dispatched::Pending(Box::pin(once_delivered(events)))
         }
-        (Handled::Events(events), Some(session)) => (events, session),
+        (Handled::Events(events), Some(session)) => {
+            let started = Started { events, session, owner, has_id };
+            Dispatched::Pending(Box::pin(respond(started, responder)))
+        }
         (Handled::Reply(mut reply), _) => {
             let begun = reply.session.take().filter(|_| has_id);
             let mut response = responder.reply(reply);
             if let Some(session) = begun {
-                let id =
-                    HeaderValue::try_from(sessions.id(&session, &owner)).expect("it is Base64");
-                response.headers_mut().insert(SESSION_ID, id);
+                let id = Sessions::of(server).id(&session, &owner);
+                response.headers_mut().insert(SESSION_ID, id.try_into().expect("it is Base64"));
             }
-            return response;
+            Dispatched::Answered(response)
         }
-        _ => return response::empty(StatusCode::ACCEPTED),
-    };
+        _ => Dispatched::Answered(response::empty(StatusCode::ACCEPTED)),
+    })
+}
+
+async fn respond(started: Started, responder: Responder<'_>) -> Response {
+    let Started { events, session, owner, has_id } = started;
+    let sessions = Sessions::of(responder.server);
     let cutoff = cutoff(responder.server, &session).filter(|_| has_id && responder.accept.events);
     let mut attended =
         Attended { events: Some(events), sessions, session: &session, owner: &owner };
@@ -193,10 +192,10 @@ fn required_session(exchange: &EndpointRequest<'_>) -> Result<Session, Response>
     })
 }
 
-pub(super) async fn get(exchange: EndpointRequest<'_>) -> Answer {
+pub(super) async fn get(exchange: &EndpointRequest<'_>) -> Answer {
     let server = exchange.server();
     let caller = &exchange.caller;
-    let session = required_session(&exchange)?;
+    let session = required_session(exchange)?;
     Accept::of(&exchange.request.headers)?.require_events(&exchange.request.headers)?;
     let Some(last) = exchange.header(&LAST_EVENT_ID).filter(|id| !id.is_empty()) else {
         let changes =
@@ -219,8 +218,8 @@ pub(super) async fn get(exchange: EndpointRequest<'_>) -> Answer {
     }
 }
 
-pub(super) async fn delete(exchange: EndpointRequest<'_>) -> Answer {
-    let session = required_session(&exchange)?;
+pub(super) async fn delete(exchange: &EndpointRequest<'_>) -> Answer {
+    let session = required_session(exchange)?;
     match exchange.sessions().end(&session, &exchange.caller).await {
         Ok(()) => Ok(response::empty(StatusCode::OK)),
         Err(error) => Err(response::unavailable(Some(session.revision()), None, &error)),

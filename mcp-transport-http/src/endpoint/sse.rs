@@ -56,7 +56,7 @@ pub(super) fn is_alias(path: &str, settings: &Settings) -> bool {
     is_above || path.strip_prefix(settings.public_prefix()) == Some(&settings.sse_path)
 }
 
-pub(super) fn open(mut exchange: EndpointRequest<'_>) -> Answer {
+pub(super) fn open(exchange: &mut EndpointRequest<'_>) -> Answer {
     exchange.require(Generation::Sse, StatusCode::GONE, None)?;
     Accept::of(&exchange.request.headers)?.require_events(&exchange.request.headers)?;
     exchange.caller.transport = Transport::HttpSse;
@@ -83,7 +83,7 @@ pub(super) fn open(mut exchange: EndpointRequest<'_>) -> Answer {
 }
 
 pub(super) async fn post(
-    mut exchange: EndpointRequest<'_>,
+    exchange: &mut EndpointRequest<'_>,
     address: &str,
     body: impl Body,
 ) -> Answer {
@@ -91,9 +91,9 @@ pub(super) async fn post(
     exchange.caller.transport = Transport::HttpSse;
     let server = exchange.server();
     let named = exchange.header(&PROTOCOL_VERSION).and_then(Revision::parse);
-    let (bytes, room) = read::body(&exchange, body, named).await?;
+    let (bytes, room) = read::body(exchange, body, named).await?;
     let sender = exchange.sessions().sse_sender(address, &exchange.caller).await;
-    let sender = sender.map_err(|error| refuse_unreachable(&exchange, named, error))?;
+    let sender = sender.map_err(|error| refuse_unreachable(exchange, named, error))?;
     let mut session = sender.session().clone();
     let incoming = server.parse_in_turn(&bytes, Some(session.revision())).await;
     let incoming = incoming.map_err(response::reply)?.in_buffer(&bytes);
@@ -104,11 +104,11 @@ pub(super) async fn post(
         let error = RpcError::new(code::OVERLOADED, message);
         return Err(response::unavailable(Some(session.revision()), id, &error));
     }
-    sender.accept(&incoming).await.map_err(|error| refuse_unreachable(&exchange, named, error))?;
+    sender.accept(&incoming).await.map_err(|error| refuse_unreachable(exchange, named, error))?;
     let has_no_request = incoming.has_no_request();
     // A stream that was opened without the header learns the revision from its messages.
     session.assume(named);
-    let mut peer = Peer::new(exchange.caller, Some(&session));
+    let mut peer = Peer::new(exchange.take_caller(), Some(&session));
     peer.room = room;
     match server.dispatch(incoming, peer) {
         // A challenge is a matter of HTTP, so it cannot go down the stream.

@@ -4,11 +4,11 @@ use futures_util::StreamExt;
 use http::StatusCode;
 use mcp_server::{
     Era,
-    transport::{Handled, Incoming, InputRoom, Peer, Reply},
+    transport::{Events, Handled, Incoming, InputRoom, Peer, Reply},
 };
 
 use super::{
-    EndpointRequest, mirror,
+    Dispatched, EndpointRequest, mirror,
     responder::{FirstEvent, Responder},
 };
 use crate::{
@@ -17,12 +17,12 @@ use crate::{
     settings::Generation,
 };
 
-pub(super) fn dispatch(
-    exchange: EndpointRequest<'_>,
+pub(super) fn dispatch<'a>(
+    exchange: &mut EndpointRequest<'_>,
     incoming: Incoming<'_>,
     room: InputRoom,
-    responder: &Responder<'_>,
-) -> Result<Handled, Response> {
+    responder: Responder<'a>,
+) -> Result<Dispatched<'a>, Response> {
     let (server, id) = (exchange.server(), responder.id.as_ref());
     // This is no error of the new era, so a client that speaks both falls back to `initialize`.
     exchange.require(Generation::Streamable2026, StatusCode::BAD_REQUEST, id)?;
@@ -35,20 +35,19 @@ pub(super) fn dispatch(
             responder.accept.require_events(&exchange.request.headers)?;
         }
     }
-    let mut peer = Peer::new(exchange.caller, None);
+    let mut peer = Peer::new(exchange.take_caller(), None);
     peer.era = Some(Era::PerRequest);
     peer.can_stream = responder.accept.events;
     peer.room = room;
     peer.check_mirrored = Some(mirror::check_argument);
-    Ok(server.dispatch(incoming, peer))
+    Ok(match server.dispatch(incoming, peer) {
+        Handled::Nothing => Dispatched::Answered(response::empty(StatusCode::ACCEPTED)),
+        Handled::Reply(reply) => Dispatched::Answered(responder.reply(reply)),
+        Handled::Events(events) => Dispatched::Pending(Box::pin(respond(events, responder))),
+    })
 }
 
-pub(super) async fn respond(handled: Handled, responder: Responder<'_>) -> Response {
-    let mut events = match handled {
-        Handled::Nothing => return response::empty(StatusCode::ACCEPTED),
-        Handled::Reply(reply) => return responder.reply(reply),
-        Handled::Events(events) => events,
-    };
+async fn respond(mut events: Events, responder: Responder<'_>) -> Response {
     if let FirstEvent::Reply(reply) = responder.first_event(&mut events).await {
         return responder.reply(reply);
     }

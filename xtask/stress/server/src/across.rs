@@ -42,7 +42,7 @@ impl Across {
     ) -> String {
         println!("ran {token}");
         for tenth in 0..tenths {
-            ctx.progress_with(tenth.into(), None, &format!("step {tenth}"));
+            ctx.progress_with(tenth.into(), None, format!("step {tenth}").as_str());
             sleep(Duration::from_millis(100)).await;
         }
         println!("finished {token}");
