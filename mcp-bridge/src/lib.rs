@@ -8,7 +8,7 @@
 //! use mcp_server::{Mount, Server};
 //!
 //! # #[tokio::main] async fn main() -> std::io::Result<()> {
-//! let files = Remote::command("files", "python", ["files_server.py"]);
+//! let files = Remote::command("files", "python").args(["files_server.py"]);
 //! let search = Remote::url("search", "https://search.example.com/sse");
 //! let server = Server::new("gateway", "1.0.0")
 //!     .mount(files.prefixed("files_").scopes(["files"]))

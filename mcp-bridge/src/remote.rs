@@ -63,6 +63,7 @@ pub(crate) struct Settings {
     pub endpoint: Endpoint,
     pub client: ClientBuilder,
     pub profile: Option<Profile>,
+    pub checks_arguments: bool,
     pub sharing: Sharing,
     pub max_connections: usize,
     pub idle_time: Duration,
@@ -87,14 +88,10 @@ impl Remote {
     ///
     /// It inherits the environment, but for the variables that begin with `MCP_`. What it writes to
     /// standard error goes to `tracing`, at the info level.
-    pub fn command(
-        name: impl Into<String>,
-        program: impl Into<OsString>,
-        arguments: impl IntoIterator<Item = impl Into<OsString>>,
-    ) -> Self {
+    pub fn command(name: impl Into<String>, program: impl Into<OsString>) -> Self {
         let program = Program {
             path: program.into(),
-            arguments: arguments.into_iter().map(Into::into).collect(),
+            arguments: Vec::new(),
             variables: Vec::new(),
             folder: None,
         };
@@ -110,6 +107,7 @@ impl Remote {
             endpoint,
             client,
             profile: None,
+            checks_arguments: false,
             sharing: Sharing::default(),
             max_connections: 64,
             idle_time: Duration::from_secs(10 * 60),
@@ -117,6 +115,23 @@ impl Remote {
             extensions: Vec::new(),
         };
         Self { settings, connections: Connections::default() }
+    }
+
+    /// Adds arguments to the child's command. A URL has none.
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        if let Endpoint::Program(program) = &mut self.settings.endpoint {
+            program.arguments.extend(arguments.into_iter().map(Into::into));
+        }
+        self
+    }
+
+    /// Checks and repairs the arguments of its tools here, as those of local tools are.
+    ///
+    /// Use it under a hook that judges arguments. Without it the hook sees `"50"` as it came, and
+    /// the remote server may then read that as 50. A tool whose schemas cannot be enforced is left out.
+    pub fn check_arguments(mut self) -> Self {
+        self.settings.checks_arguments = true;
+        self
     }
 
     /// Sets a variable in the child's environment. A URL has none.
@@ -171,7 +186,7 @@ impl Remote {
     /// Sets the most connections or processes at once. The default is 64.
     ///
     /// Past it, a new caller takes the place of one who has no stream open and has been silent for
-    /// 30 seconds, or else is refused.
+    /// 30 seconds, or else is refused. One principal's sessions leave an eighth to the others.
     pub fn max_connections(mut self, most: usize) -> Self {
         self.settings.max_connections = most.max(1);
         self

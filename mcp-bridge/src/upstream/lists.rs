@@ -109,7 +109,7 @@ impl Upstream {
                     return Ok(offer);
                 }
                 let tools = tools.iter().filter(|tool| is_for_model(tool)).cloned();
-                Ok(Offer::tools(tools.collect(), self.settings.profile))
+                Ok(self.offer_of(&Entries::Tools(tools.collect())))
             }
             _ => Ok(offer),
         }
@@ -139,6 +139,9 @@ impl Upstream {
 
     fn offer_of(&self, entries: &Entries) -> Offer {
         match entries {
+            Entries::Tools(tools) if self.settings.checks_arguments => {
+                Offer::checked_tools(tools.clone(), self.settings.profile)
+            }
             Entries::Tools(tools) => Offer::tools(tools.clone(), self.settings.profile),
             Entries::Prompts(prompts) => Offer::prompts(prompts.clone()),
             Entries::Resources { fixed, templates } => {

@@ -71,7 +71,7 @@ impl Pool {
         if upstreams.is_closed {
             return Err(RpcError::internal("The bridge is shutting down."));
         }
-        if upstreams.by_party.len() >= self.settings.max_connections {
+        if upstreams.by_party.len() >= self.most_for(&party, &upstreams) {
             self.make_room(&mut upstreams)?;
         }
         let id = party.id();
@@ -86,6 +86,15 @@ impl Pool {
             drop(presence);
         });
         Ok(lease)
+    }
+
+    /// How full the pool may be for a party to join. As with the server's own limits, a principal
+    /// leaves free twice what it has, or else an eighth.
+    fn most_for(&self, party: &Party, upstreams: &Upstreams) -> usize {
+        let all = upstreams.by_party.values();
+        let own = all.filter(|other| other.party.shares_principal_with(party)).count();
+        let most = self.settings.max_connections;
+        most - (2 * own).min(most / 8)
     }
 
     fn make_room(&self, upstreams: &mut Upstreams) -> Result<(), RpcError> {

@@ -38,7 +38,7 @@ async fn no_spelling_gets_around_a_filter_on_resources() {
             assert!(subscription.granted().resource_subscriptions.is_empty());
         }
         let other = if hidden == "note://first" { "page://7" } else { "note://first" };
-        read(&client, other).await.unwrap();
+        assert_eq!(client.read(other).text().await.unwrap(), read(&client, other).await.unwrap());
     }
 }
 
@@ -100,4 +100,29 @@ async fn forwarded_calls_count_against_the_rate() {
         served += usize::from(client.call("dropped", ()).unchecked().await.is_ok());
     }
     assert_eq!(served, 3);
+}
+
+/// Pay.
+#[mcp_server::tool]
+async fn pay(amount: u32) -> u32 {
+    amount
+}
+
+#[tokio::test]
+async fn checked_arguments_reach_a_policy_in_one_spelling() {
+    let bank = Server::new("bank", "1.0.0").mount(mcp_server::tools![pay]);
+    let remote = mcp_bridge::Remote::url("bank", listen(Http::new(bank)).await + "/mcp");
+    let guarded = remote.check_arguments().into_group().around(|_, next| async move {
+        if next.arguments()["amount"].as_u64() > Some(10) {
+            return Outcome::refused("At most 10.");
+        }
+        next.await
+    });
+    let client = connect(NEW, &gateway(guarded).await).await;
+    let paid = async |amount| client.call("pay", json!({ "amount": amount })).text().await;
+    assert_eq!(paid(json!("5")).await.unwrap(), "5");
+    for amount in [json!(50), json!("50"), json!(50.0)] {
+        assert_eq!(paid(amount).await.unwrap_err().rpc().unwrap().message, "At most 10.");
+    }
+    assert!(paid(json!("5_0")).await.unwrap_err().to_string().contains("expected an integer"));
 }

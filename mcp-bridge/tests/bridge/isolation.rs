@@ -68,6 +68,22 @@ async fn processes_are_capped_and_end_with_their_session() {
 }
 
 #[tokio::test]
+async fn one_principals_sessions_leave_room_for_another_principal() {
+    let url =
+        gateway_with_login(Remote::url("web", fixture_url("web").await).max_connections(8)).await;
+    let session = async |token| caller(OLD).bearer_token(token).connect(&url).await.unwrap();
+    let mut served = Vec::new();
+    for _ in 0..9 {
+        let greedy = session("ada").await;
+        if greedy.call("origin", ()).await.is_ok() {
+            served.push(greedy);
+        }
+    }
+    assert_eq!(served.len(), 7);
+    session("bob").await.call("origin", ()).await.unwrap();
+}
+
+#[tokio::test]
 async fn an_idle_process_ends_unless_it_has_a_subscriber() {
     let remote = child(OLD).idle_time(Duration::ZERO);
     let connections = remote.connections();
@@ -178,7 +194,7 @@ async fn a_server_that_is_down_is_left_out_and_tried_again_with_pauses() {
 
 #[tokio::test]
 async fn the_only_server_being_down_is_an_error_and_no_empty_list() {
-    let nowhere = Remote::command("nowhere", "/no/such/program", [""; 0]);
+    let nowhere = Remote::command("nowhere", "/no/such/program");
     let error = connect(NEW, &gateway(nowhere).await).await.tools().await.unwrap_err();
     assert!(error.to_string().contains("`nowhere` is not available"), "{error}");
 }

@@ -29,7 +29,8 @@ pub async fn fixture_url(name: &'static str) -> String {
 
 /// The fixture as a child process that is spoken to in this revision.
 pub fn child(revision: Revision) -> Remote {
-    let remote = Remote::command("fixture", env::current_exe().unwrap(), fixture::CHILD_ARGUMENTS);
+    let remote =
+        Remote::command("fixture", env::current_exe().unwrap()).args(fixture::CHILD_ARGUMENTS);
     remote.client(|client| client.revision(revision))
 }
 

@@ -6,7 +6,8 @@ use mcp_types::{
     json::{DecodeError, JsonText, Node},
     jsonrpc,
     model::{
-        ClientNotification, ClientRequest, Completion, PromptResult, Reference, ResourceResult,
+        ClientNotification, ClientRequest, Completion, PromptResult, Reference, ResourceBody,
+        ResourceResult,
     },
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -102,6 +103,20 @@ impl Client {
             _ => ClientRequest::Introduce,
         };
         conversation.complete(request, |_| Ok(())).await
+    }
+}
+
+impl Call<ResourceResult> {
+    /// Awaits the read, and returns its text, with a line break between parts. A binary part is an
+    /// error.
+    pub async fn text(self) -> Result<String, Error> {
+        let parts =
+            self.await?.contents.into_iter().map(|part| match part.body {
+                ResourceBody::Text(text) => Ok(text),
+                _ => Err(Error::new(ErrorKind::InvalidOutput, "the resource is not text")
+                    .after_sending()),
+            });
+        Ok(parts.collect::<Result<Vec<_>, _>>()?.join("\n"))
     }
 }
 

@@ -68,14 +68,23 @@ impl Call<ToolResult> {
     /// as JSON, or else as a string. `{"result": value}`, in which servers wrap what is no object,
     /// is unwrapped unless `T` takes it as it is.
     pub async fn structured<T: DeserializeOwned>(self) -> Result<T, Error> {
-        let result = self.await?;
-        let value = if result.is_error {
-            Err(Error::new(ErrorKind::Tool, format!("the tool failed: {:.2000}", text_of(&result))))
-        } else {
-            read_structured(&result)
-        };
-        value.map_err(|error| error.with_result(result))
+        let result = successful(self.await?)?;
+        read_structured(&result).map_err(|error| error.with_result(result))
     }
+
+    /// Awaits the call, and returns its text, with a line break between blocks. A tool's failure is
+    /// an error.
+    pub async fn text(self) -> Result<String, Error> {
+        Ok(text_of(&successful(self.await?)?))
+    }
+}
+
+fn successful(result: ToolResult) -> Result<ToolResult, Error> {
+    if !result.is_error {
+        return Ok(result);
+    }
+    let message = format!("the tool failed: {:.2000}", text_of(&result));
+    Err(Error::new(ErrorKind::Tool, message).with_result(result))
 }
 
 fn read_structured<T: DeserializeOwned>(result: &ToolResult) -> Result<T, Error> {

@@ -12,7 +12,10 @@ use super::{
     BoxError, failure, lock, quoted,
     reach::{self, Reach},
 };
-use crate::{Error, transport::http::AGENT};
+use crate::{
+    Error,
+    transport::http::{AGENT, dial},
+};
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 const RESPONSE_BYTES: usize = 1 << 20;
@@ -129,7 +132,7 @@ impl Network {
 
 fn route(reach: Reach, url: &Url) -> Route {
     let proxy = url.as_str().parse().ok().and_then(|uri| Matcher::from_env().intercept(&uri));
-    if proxy.is_some() && !reach::is_loopback(url) {
+    if proxy.is_some() && !dial::is_loopback(url) {
         Route::Proxy
     } else if reach.private_addresses {
         Route::Direct

@@ -39,6 +39,7 @@ pub struct Offer(Arc<Entries>);
 struct Entries {
     tools: Vec<ToolInfo>,
     profile: Option<Profile>,
+    checks_arguments: bool,
     prompts: Vec<PromptInfo>,
     resources: Vec<ResourceInfo>,
     templates: Vec<ResourceInfo>,
@@ -56,6 +57,12 @@ impl Offer {
     /// Tools, with their schemas rewritten under a profile if one is given.
     pub fn tools(tools: Vec<ToolInfo>, profile: Option<Profile>) -> Self {
         Self(Arc::new(Entries { tools, profile, ..Entries::default() }))
+    }
+
+    /// The same, but arguments are checked against each tool's schema and repaired, as those of a
+    /// local tool are. A tool whose schemas cannot be enforced is left out.
+    pub fn checked_tools(tools: Vec<ToolInfo>, profile: Option<Profile>) -> Self {
+        Self(Arc::new(Entries { tools, profile, checks_arguments: true, ..Entries::default() }))
     }
 
     /// Prompts.
@@ -107,7 +114,7 @@ impl Entries {
     fn compile(&self, source: &MountedSource) -> Contents {
         let mut contents = Contents::default();
         for info in &self.tools {
-            match tool(source, info, self.profile) {
+            match tool(source, info, self.profile, self.checks_arguments) {
                 Ok(tool) => {
                     contents.tools.entry(tool.labels.name[..].into()).or_insert(tool.into());
                 }
@@ -179,6 +186,7 @@ fn tool(
     source: &MountedSource,
     info: &ToolInfo,
     profile: Option<Profile>,
+    checks_arguments: bool,
 ) -> Result<MountedTool, String> {
     let compile = |is_unchecked: bool| {
         let to = forwarding(source, &info.labels.name);
@@ -194,6 +202,7 @@ fn tool(
         tool.compile().map_err(|error| error.to_string())
     };
     let mut tool = match profile {
+        _ if checks_arguments => compile(false)?,
         // A model sends `null` for what it would leave out, and only the check removes that again.
         Some(Profile::OpenAiStrict) => compile(false).or_else(|_| compile(true))?,
         _ => compile(true)?,

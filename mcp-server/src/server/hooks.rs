@@ -152,7 +152,7 @@ impl Next {
     /// the defaults of `#[arg]`. Those that do not fit are as they came, and the handler will not run.
     ///
     /// A read has its template's variables, and any other request its parameters. An integer of
-    /// more than 64 bits is shown as a string of its digits.
+    /// more than 64 bits is shown as a string of its digits. An unchecked tool's are not repaired.
     pub fn arguments(&self) -> &Value {
         self.chain.shown_arguments.get_or_init(|| self.chain.checked_arguments())
     }

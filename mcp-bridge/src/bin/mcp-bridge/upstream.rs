@@ -61,7 +61,7 @@ impl Target {
                     "--header and --login need a URL"
                 );
                 let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
-                Self::of_command(Remote::command(name, program, arguments))
+                Self::of_command(Remote::command(name, program).args(arguments))
             }
             (None, []) => bail!("give a URL, or a command after `--`"),
         };

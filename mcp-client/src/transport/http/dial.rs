@@ -106,11 +106,14 @@ impl Dialer {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
+/// Whether a URL names this machine, for which no proxy is asked.
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => {
+            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+        }
         None => false,
     }
 }

@@ -1,7 +1,7 @@
 //! The transports over HTTP, and the builder's settings for them.
 
 mod authorize;
-mod dial;
+pub(crate) mod dial;
 mod events;
 mod failure;
 mod fetch;

@@ -119,7 +119,7 @@ impl Entry<'_> {
         if self.starts_this_bridge(&arguments) {
             return Ok(None);
         }
-        let mut remote = Remote::command(self.name, from_home(program.trim()), arguments);
+        let mut remote = Remote::command(self.name, from_home(program.trim())).args(arguments);
         if let Some(place) = self.place.member("envFile")? {
             let text = read_text(&self.path(&place)?)
                 .map_err(|cause| place.mistake(format!("{cause:#}")))?;
