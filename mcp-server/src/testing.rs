@@ -21,6 +21,7 @@ use std::{collections::VecDeque, fmt, ops::Deref, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
+use http::{HeaderMap, HeaderName};
 use mcp_client::{
     ErrorKind, Limits,
     protocol::{self, Envelope, Outcome, Peer, Retry},
@@ -98,6 +99,7 @@ pub fn cancel() -> Value {
 pub struct TestClient {
     server: Server,
     caller: Caller,
+    headers: HeaderMap,
     revision: Revision,
     capabilities: ClientCapabilities,
     extensions: Vec<Extension>,
@@ -112,6 +114,7 @@ impl TestClient {
         Self {
             server,
             caller: Caller::new(Transport::Custom),
+            headers: HeaderMap::new(),
             revision: Revision::LATEST,
             capabilities: ClientCapabilities::NONE,
             extensions: Vec::new(),
@@ -131,6 +134,15 @@ impl TestClient {
     #[must_use]
     pub fn principal(mut self, principal: Principal) -> Self {
         self.caller.principal = Some(principal);
+        self
+    }
+
+    /// Sends this header with every request, as if over HTTP. It panics on one that HTTP does not allow.
+    #[must_use]
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        let name: HeaderName = name.parse().expect("a header's name");
+        self.headers.append(name, value.parse().expect("a header's value"));
+        self.caller = self.caller.with_request(&self.headers, None);
         self
     }
 

@@ -67,3 +67,16 @@ async fn a_session_id_is_stable_distinct_and_only_where_there_is_a_session() {
     one.revision = NEW;
     assert_eq!(report(&mut one, json!({})).await["session"], Value::Null);
 }
+
+#[tokio::test]
+async fn the_test_client_sends_headers() {
+    let team = simple("team", |ctx| async move {
+        format!("{:?}", ["x-team", "x-site"].map(|name| ctx.header(name)))
+    });
+    let mut client =
+        client(&server().mount(team), NEW).header("X-Team", "red").header("x-site", "Oslo");
+    assert_eq!(
+        client.call("team", json!({})).await.unwrap().text(),
+        r#"[Some("red"), Some("Oslo")]"#
+    );
+}

@@ -104,7 +104,7 @@ impl VerifyError {
 impl fmt::Display for VerifyError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid(reason) => write!(out, "the token is not valid: {reason}"),
+            Self::Invalid(reason) => write!(out, "refused: {reason}"),
             Self::Unavailable(cause) => write!(out, "the token could not be checked: {cause}"),
         }
     }
