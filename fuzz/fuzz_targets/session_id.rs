@@ -27,6 +27,11 @@ fn with_check(body: &[u8]) -> String {
     URL_SAFE_NO_PAD.encode([body, &mac(&mac(b"", b"mcp session 1"), body)[..CHECK_BYTES]].concat())
 }
 
+fn has_right_check(id: &str) -> bool {
+    let bytes = URL_SAFE_NO_PAD.decode(id).unwrap();
+    with_check(&bytes[..bytes.len() - CHECK_BYTES]) == id
+}
+
 fuzz_target!(|input: (&str, (u8, u8, &str), &[u8])| {
     let (text, edit, body) = input;
     let caller = Caller::new(Transport::StreamableHttp);
@@ -40,11 +45,14 @@ fuzz_target!(|input: (&str, (u8, u8, &str), &[u8])| {
     assert!(id.bytes().all(|byte| byte.is_ascii_graphic()));
     assert_eq!(Sessions::of(&SERVER).get(&id, &caller).as_ref(), Some(&session));
 
+    assert!(has_right_check(&id), "the format has changed");
+    // An edit can put the whole id of an earlier run in its place.
     let edited = splice(&id, edit);
-    assert_eq!(Sessions::of(&SERVER).get(&edited, &caller).is_some(), edited == id);
+    if let Some(opened) = Sessions::of(&SERVER).get(&edited, &caller) {
+        assert!(has_right_check(&edited));
+        assert_eq!(opened == session, edited == id);
+    }
 
-    let bytes = URL_SAFE_NO_PAD.decode(&id).unwrap();
-    assert_eq!(with_check(&bytes[..bytes.len() - CHECK_BYTES]), id, "the format has changed");
     if let Some(made_up) = Sessions::of(&SERVER).get(&with_check(body), &caller) {
         assert_eq!(made_up.revision().era(), Era::Handshake);
         let again = Sessions::of(&SERVER).id(&made_up, &caller);

@@ -8,6 +8,30 @@ use mcp_server::{Arg, Resource, Server};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
+/// A decoded URI without `.` and `..` in its path, and without a `/` that is all of that path.
+fn normal(uri: &str) -> String {
+    let (uri, fragment) = uri.split_at(uri.find('#').unwrap_or(uri.len()));
+    let rest = &uri["note:".len()..];
+    let authority = rest.strip_prefix("//").map(|rest| rest.split('/').next().unwrap());
+    let (origin, path) = uri.split_at("note:".len() + authority.map_or(0, |host| host.len() + 2));
+    let (root, relative) = path.split_at(usize::from(path.starts_with('/')));
+    let mut segments = Vec::new();
+    for segment in relative.split('/') {
+        match segment {
+            "." => {}
+            ".." => drop(segments.pop()),
+            name => segments.push(name),
+        }
+    }
+    if matches!(relative.rsplit('/').next(), Some("." | "..")) {
+        segments.push("");
+    }
+    match format!("{root}{}", segments.join("/")) {
+        path if path == "/" && authority.is_some() => format!("{origin}{fragment}"),
+        path => format!("{origin}{path}{fragment}"),
+    }
+}
+
 fuzz_target!(|input: (u8, [&str; 3], [&str; 3])| {
     let (choice, [start, middle, end], [a, b, query]) = input;
     let [first, second] =
@@ -37,6 +61,6 @@ fuzz_target!(|input: (u8, [&str; 3], [&str; 3])| {
     let literals = [start, middle, end].concat();
     if !literals.contains(|c: char| c.is_ascii_hexdigit() || "%{?".contains(c)) {
         let path = percent_decode_str(uri.split('?').next().unwrap()).decode_utf8_lossy();
-        assert_eq!(format!("note:{start}{a}{middle}{b}{end}"), path);
+        assert_eq!(normal(&format!("note:{start}{a}{middle}{b}{end}")), normal(&path));
     }
 });
