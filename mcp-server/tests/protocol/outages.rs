@@ -182,7 +182,7 @@ fn slow(seconds: usize, steps: &Counter) -> Tool {
         async move {
             for step in 0..seconds {
                 sleep(SECOND).await;
-                ctx.progress_with(step as f64, None, &steps.add().to_string());
+                ctx.progress_with(step as f64, None, steps.add());
             }
             "done"
         }

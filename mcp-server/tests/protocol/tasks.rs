@@ -221,7 +221,7 @@ async fn a_task_that_never_rests_lets_others_run() {
         let steps = counted.clone();
         async move {
             while steps.add() < 10_000 {
-                ctx.progress_with(0.0, None, &steps.get().to_string());
+                ctx.progress_with(0.0, None, steps.get());
                 tokio::task::yield_now().await;
             }
         }

@@ -132,7 +132,7 @@ impl Fixture {
     async fn flood(&self, ctx: &Ctx, steps: u32, bytes: usize) {
         let _ending = Ending(self, "ended");
         for step in 1..=steps {
-            ctx.progress_with(step.into(), None, &"x".repeat(bytes));
+            ctx.progress_with(step.into(), None, "x".repeat(bytes));
             tokio::task::yield_now().await;
         }
     }
