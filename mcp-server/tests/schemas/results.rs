@@ -108,6 +108,8 @@ fn the_log_names_the_path_and_the_model_reads_no_value() {
         move || Appender(log.clone())
     };
     let subscriber = tracing_subscriber::fmt().with_writer(writer).finish();
+    // With a single subscriber, a test on another thread could switch the log line off for all.
+    let _second = tracing::Dispatch::new(tracing_subscriber::registry());
     let tool = giving(structured(json!([{"stars": "secret"}]))).returns::<Json<Vec<Rating>>>();
     let text = tracing::subscriber::with_default(subscriber, || call(tool)).unwrap_err();
     assert!(!text.contains("secret"), "{text}");
