@@ -209,7 +209,15 @@ impl Ctx {
         total: impl Into<Option<f64>>,
         message: impl fmt::Display,
     ) {
-        self.report(done, total.into(), Some(&message.to_string()));
+        // The message is the author's code, so it is not formatted under the lock.
+        if self.has_progress_listener() {
+            self.report(done, total.into(), Some(&message.to_string()));
+        }
+    }
+
+    fn has_progress_listener(&self) -> bool {
+        let state = self.state();
+        matches!(state.task, TaskMode::Running { .. }) || state.round.progress_token.is_some()
     }
 
     fn report(&self, progress: f64, total: Option<f64>, message: Option<&str>) {
