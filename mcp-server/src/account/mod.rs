@@ -19,7 +19,7 @@ use tokio::sync::futures::Notified;
 pub(crate) use self::pool::Permit;
 use self::{
     line::First,
-    pool::{Cap, NEWCOMERS_DIVISOR, Pool, RESERVE_DIVISOR, Shortage},
+    pool::{Cap, NEWCOMERS_DIVISOR, PRINCIPALS_DIVISOR, Pool, RESERVE_DIVISOR, Shortage},
 };
 use crate::base::{
     caller::Caller,
@@ -34,9 +34,6 @@ pub(crate) const SMALL_BYTES: usize = 8 * 1024;
 const BLOCKING_THREADS: usize = 512;
 const LONG_CHECKS: usize = 16;
 const LONG_CHECKS_PER_HOLDER: usize = 2;
-/// Sessions and connections are free to make, so all callers without a principal together leave
-/// this fraction of each limit to those who have one.
-const PRINCIPALS_DIVISOR: usize = 32;
 
 /// Whom a share is charged to. Every permit carries one, so it keeps only half of an id, which is
 /// still too much to guess or to collide with.

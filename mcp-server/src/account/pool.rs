@@ -18,6 +18,9 @@ use crate::base::lock;
 pub(super) const RESERVE_DIVISOR: usize = 8;
 /// A principal that has nothing can take this fraction, whatever one other holder has.
 pub(super) const NEWCOMERS_DIVISOR: usize = 16;
+/// Sessions and connections are free to make, so all callers without a principal together leave
+/// this fraction of each limit to those who have one.
+pub(super) const PRINCIPALS_DIVISOR: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Pool {
@@ -33,6 +36,8 @@ struct Shares {
     held: HashMap<Holder, usize, foldhash::fast::RandomState>,
     /// The holder that last overtook the others, with what it has now.
     heaviest: Option<(Holder, usize)>,
+    /// What all holders without a principal have together.
+    anonymous: usize,
 }
 
 /// How much of a pool there is for one holder.
@@ -78,14 +83,23 @@ impl Shares {
     }
 
     fn check(&self, holder: Holder, used: usize, more: usize, cap: Cap) -> Result<(), Shortage> {
-        // What exists already is charged whatever the limit, so a holder can overdraw its share.
-        // That is not taken out of the reserve of the others.
-        let largest_share = cap.total - cap.total / RESERVE_DIVISOR;
-        let overdraft = match self.heaviest {
-            Some((other, held)) if other != holder => held.saturating_sub(largest_share),
-            _ => 0,
-        };
-        cap.check(used - overdraft, self.of(holder), more)
+        cap.check(used - self.overdraft_of_others(holder, cap.total), self.of(holder), more)
+    }
+
+    /// What exists already is charged whatever the limit, so others can overdraw their shares. That
+    /// is not taken out of what is kept for this holder.
+    fn overdraft_of_others(&self, holder: Holder, total: usize) -> usize {
+        let heaviest = self.heaviest.filter(|(other, _)| *other != holder);
+        let largest_share = total - total / RESERVE_DIVISOR;
+        let of_heaviest = heaviest.map_or(0, |(_, held)| held.saturating_sub(largest_share));
+        if !holder.is_principal() {
+            return of_heaviest;
+        }
+        // Callers without a principal may take what the heaviest has left, so they count together.
+        let heaviest_principal = heaviest.filter(|(other, _)| other.is_principal());
+        let crowd = self.anonymous + heaviest_principal.map_or(0, |(_, held)| held);
+        let of_crowd = crowd.saturating_sub(total - total / PRINCIPALS_DIVISOR);
+        of_heaviest.max(of_crowd)
     }
 
     fn replace(&mut self, holder: Holder, before: usize, after: usize) {
@@ -94,6 +108,9 @@ impl Shares {
         let held = *share;
         if held == 0 {
             self.held.remove(&holder);
+        }
+        if !holder.is_principal() {
+            self.anonymous = self.anonymous - before + after;
         }
         if self.heaviest.is_none_or(|(other, most)| other == holder || held > most) {
             self.heaviest = Some((holder, held));

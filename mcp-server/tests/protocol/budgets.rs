@@ -286,6 +286,28 @@ async fn a_crowd_without_principals_leaves_room_for_one_who_has_one() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn results_that_a_crowd_overdraws_leave_room_for_a_principal() {
+    for first_abuser in [None, Some("abuser")] {
+        let server = small_server(&Counter::default());
+        let mut crowd = Vec::new();
+        for _ in 0..20 {
+            let mut wire = match first_abuser {
+                Some(name) => Wire::open_as(&server, NEW, caller(name)).await,
+                None => Wire::open(&server, NEW).await,
+            };
+            wire.send("tools/call", sized("text", LARGE_BYTES));
+            crowd.push(wire);
+        }
+        // Nobody can know that this result is so much larger than the others, until it exists.
+        let mut last = Wire::open(&server, NEW).await;
+        last.send("tools/call", sized("text", 8 * LARGE_BYTES));
+        sleep(SECOND).await;
+        assert!(server.memory_in_use() > OUTPUT_BYTES, "{}", server.memory_in_use());
+        assert_newcomer_is_served(&server).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_huge_result_does_not_close_its_tool_to_others() {
     let server = small_server(&Counter::default());
     let mut abuser = Wire::open_as(&server, NEW, caller("abuser")).await;
