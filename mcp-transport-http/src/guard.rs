@@ -34,10 +34,8 @@ enum HostCheck {
 
 /// `example.com` of `example.com:8080`, and `[::1]` of `[::1]:8080`.
 fn without_port(authority: &str) -> &str {
-    match authority.rsplit_once(':') {
-        Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => host,
-        _ => authority,
-    }
+    let without_digits = authority.trim_end_matches(|last: char| last.is_ascii_digit());
+    without_digits.strip_suffix(':').unwrap_or(authority)
 }
 
 pub(crate) fn is_loopback(host: &str) -> bool {

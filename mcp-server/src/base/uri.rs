@@ -118,7 +118,7 @@ pub(crate) enum HostCase {
 /// Resolves `.` and `..`. A path that would climb above its root has no normal form.
 fn without_dot_segments(path: &str) -> Option<Cow<'_, str>> {
     let is_dots = |segment: &str| matches!(segment, "." | "..");
-    if !path.split('/').any(is_dots) {
+    if !path.contains('.') || !path.split('/').any(is_dots) {
         return Some(path.into());
     }
     let (root, relative) = path.split_at(usize::from(path.starts_with('/')));
@@ -153,6 +153,15 @@ pub(crate) fn normalize(uri: &str, host_case: HostCase) -> Option<String> {
 pub(crate) fn with_root_path(normal: &str) -> Option<String> {
     let parts = Parts::split(normal).filter(|parts| parts.path.is_empty())?;
     Some(format!("{}://{}/{}", parts.scheme, parts.authority?, parts.tail))
+}
+
+/// Whether a normal URI has a separator that is encoded or doubled, apart from the `//` of its host.
+pub(crate) fn has_odd_separator(normal: &str) -> bool {
+    let bytes = normal.as_bytes();
+    let scheme_end = bytes.windows(3).position(|three| three == b"://");
+    let rest = &bytes[scheme_end.map_or(0, |at| at + "://".len())..];
+    rest.windows(2).any(|two| two == b"//")
+        || rest.windows(3).any(|three| matches!(three, b"%2F" | b"%5C"))
 }
 
 /// The normal form of a template's text up to its first variable, which may end within the host.

@@ -120,7 +120,10 @@ impl Template {
 
     /// The query of a URI that fits, with its `?`, if the template has one.
     pub fn query_of<'a>(&self, uri: &'a str) -> &'a str {
-        uri.find('?').filter(|_| !self.query.is_empty()).map_or("", |at| &uri[at..])
+        if self.query.is_empty() {
+            return "";
+        }
+        uri.find('?').map_or("", |at| &uri[at..])
     }
 
     /// A URI that fits, without that query.
@@ -149,11 +152,13 @@ impl Template {
     /// the query are free text.
     pub fn capture<'a>(&'a self, uri: &'a str) -> Option<Node<'a>> {
         let rest = uri.strip_prefix(&self.start.normal)?;
-        let (mut rest, query) = match rest.split_once('?') {
-            Some((_, query)) if !self.query.is_empty() && query.contains('#') => return None,
-            Some(parts) if !self.query.is_empty() => parts,
-            _ => (rest, ""),
+        let (mut rest, query) = match self.query.is_empty() {
+            true => (rest, ""),
+            false => rest.split_once('?').unwrap_or((rest, "")),
         };
+        if query.contains('#') {
+            return None;
+        }
         // Variables before `{+path}` take from the front and those after it from the back.
         let greedy = self.path.iter().position(|variable| variable.reserved);
         let greedy = greedy.or(self.path.len().checked_sub(1));
@@ -188,6 +193,9 @@ impl Template {
             keep(greedy, rest)?;
         } else if !rest.is_empty() {
             return None;
+        }
+        if query.is_empty() {
+            return Some(Node::Object(members));
         }
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (key, value) = pair.split_once('=').unwrap_or((pair, ""));

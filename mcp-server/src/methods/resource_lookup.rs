@@ -1,6 +1,9 @@
 //! Finds the resource that a URI names, in any spelling, and judges who may have it.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    cell::OnceCell,
+    sync::{Arc, OnceLock},
+};
 
 use mcp_types::{json::Node, jsonrpc::Error, model::ListKind};
 
@@ -8,7 +11,7 @@ use crate::{
     base::uri::{self, HostCase},
     define::{
         resource::{MountedResource, not_found},
-        template::MOST_URI_BYTES,
+        template::{MOST_URI_BYTES, Template},
     },
     server::{
         access::{Access, RefusalReason, or_deny},
@@ -43,20 +46,39 @@ fn first_that_fits(contents: &Contents, uri: &str) -> Option<Found> {
     let as_sent = uri::normalize(uri, HostCase::Kept)?;
     let has_capitals = as_sent.bytes().any(|byte| byte.is_ascii_uppercase());
     let lowered = has_capitals.then(|| uri::key(uri)).filter(|lowered| *lowered != as_sent);
-    let with_root = |spelling: &Option<String>| uri::with_root_path(spelling.as_ref()?);
-    let as_sent = Some(as_sent);
-    let as_sent_with_root = with_root(&as_sent);
-    let lowered_with_root = with_root(&lowered);
-    let spellings = [as_sent, as_sent_with_root, lowered, lowered_with_root];
+    let mut spellings = [Some(as_sent), lowered].map(|text| text.map(Spelling::new));
     for resource in contents.templates.values() {
         // A proxy may list a template that we cannot match.
         let Some(template) = &resource.template else { continue };
-        if let Some(normal) = spellings.iter().flatten().find(|one| template.capture(one).is_some())
+        if let Some(normal) = spellings.iter_mut().flatten().find_map(|one| one.take_for(template))
         {
-            return Some(Found::new(resource, normal.clone()));
+            return Some(Found::new(resource, normal));
         }
     }
     None
+}
+
+/// A normal URI, which also goes by `host/` if it ends with its host.
+struct Spelling {
+    normal: String,
+    /// Made once a template has not fitted the other.
+    with_root: OnceCell<Option<String>>,
+}
+
+impl Spelling {
+    fn new(normal: String) -> Self {
+        Self { normal, with_root: OnceCell::new() }
+    }
+
+    /// Gives up the form that fits a template, if one does.
+    fn take_for(&mut self, template: &Template) -> Option<String> {
+        if template.capture(&self.normal).is_some() {
+            return Some(std::mem::take(&mut self.normal));
+        }
+        let with_root =
+            self.with_root.get_or_init(|| uri::with_root_path(&self.normal)).as_ref()?;
+        template.capture(with_root).is_some().then(|| with_root.clone())
+    }
 }
 
 /// The same among what is mounted, and then among what the sources gave.
@@ -79,9 +101,7 @@ impl Found {
     /// `a//b` miss a template for the folder `a/`, and reach a wider one as that folder's file.
     fn bypasses_another(&self, contents: &Contents) -> bool {
         let Some(template) = &self.resource.template else { return false };
-        let path = template.without_query(&self.normal);
-        let path = path.split_once("://").map_or(path, |(_scheme, rest)| rest);
-        if !["%2F", "%5C", "//"].iter().any(|separator| path.contains(separator)) {
+        if !uri::has_odd_separator(template.without_query(&self.normal)) {
             return false;
         }
         self.lacks_guards_of(contents, &template.encoded_uri_as_path(&self.variables()))

@@ -18,13 +18,14 @@ use crate::{
 
 const ADDRESS_KEY: &str = "sessionId=";
 
-fn query(request: &Parts) -> impl DoubleEndedIterator<Item = &str> {
+fn query(request: &Parts) -> impl Iterator<Item = &str> {
     request.uri.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
 }
 
 /// The stream that a POST is for, unless its headers show that it is Streamable HTTP.
 pub(super) fn address<'a>(request: &'a Parts, settings: &Settings) -> Option<&'a str> {
-    let address = query(request).rev().find_map(|pair| pair.strip_prefix(ADDRESS_KEY))?;
+    let mut pairs = request.uri.query()?.rsplit('&');
+    let address = pairs.find_map(|pair| pair.strip_prefix(ADDRESS_KEY))?;
     let has_session = settings.has_session_ids
         && settings.serves(Generation::Streamable2025)
         && request.headers.contains_key(SESSION_ID);
