@@ -141,7 +141,7 @@ impl Connection {
             let is_http2 = request.version == Version::HTTP_2;
             let open = OpenRequest::new(&shared, is_http2);
             let handler = handler.clone();
-            Box::pin(async move {
+            async move {
                 let connection = open.connection();
                 let mut response = match connection.service.health(&request) {
                     Some(health) => health.map(R::own_body),
@@ -152,7 +152,7 @@ impl Connection {
                     response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
                 }
                 Ok::<_, Infallible>(response.map(|body| WatchedBody::new(body, open, is_http2)))
-            })
+            }
         });
         let socket = TokioIo::new(WatchedSocket { stream, connection: Arc::clone(&shared) });
         let mut serving = pin!(protocols.serve_connection(socket, respond));
