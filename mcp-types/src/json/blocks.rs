@@ -2,8 +2,11 @@
 //!
 //! A *special* byte is a quote, a backslash or a control character. One search finds all those of a
 //! block, so text with many escapes, such as source code or JSON, does not cost a search for each.
+//!
+//! A loop over blocks is compiled for each width of vectors, and `dispatch!` picks the processor's.
+//! That works only if all that the loop calls with vectors is inlined into it.
 
-use wide::u8x16;
+use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64};
 
 pub(super) const BLOCK_BYTES: usize = 64;
 
@@ -22,18 +25,22 @@ pub(super) fn window<'a>(bytes: &'a [u8], spare: &'a mut Window, filler: u8) -> 
 
 /// A bit for each special byte, the lowest for the first.
 #[inline(always)]
-fn specials_of(bytes: &[u8; 16]) -> u32 {
-    let bytes = u8x16::from(*bytes);
-    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
-    let is_control = bytes.min(u8x16::splat(0x1f)).simd_eq(bytes);
-    (is(b'"') | is(b'\\') | is_control).to_bitmask()
+fn specials_of<S: Simd, V: SimdInt<S, Element = u8>>(simd: S, bytes: V) -> u64 {
+    let splat = |byte| V::splat(simd, byte);
+    let is_control = bytes.simd_le(splat(0x1f));
+    (bytes.simd_eq(splat(b'"')) | bytes.simd_eq(splat(b'\\')) | is_control).to_bitmask()
 }
 
 /// The same for a window's block.
 #[inline(always)]
-pub(super) fn specials_in(window: &Window) -> u64 {
-    let (parts, _) = window[..BLOCK_BYTES].as_chunks();
-    parts.iter().rev().fold(0, |found, part| found << 16 | u64::from(specials_of(part)))
+pub(super) fn specials_in<S: Simd>(simd: S, window: &Window) -> u64 {
+    specials_of(simd, u8x64::from_slice(simd, &window[..BLOCK_BYTES]))
+}
+
+/// The same for a few bytes, which are not worth asking what the processor can do.
+#[inline(always)]
+fn specials_among(bytes: &[u8; 16]) -> u64 {
+    dispatch!(Level::baseline(), simd => specials_of(simd, u8x16::load_array_ref(simd, bytes)))
 }
 
 /// How many bytes come before the first special one.
@@ -41,7 +48,7 @@ pub(super) fn specials_in(window: &Window) -> u64 {
 pub(super) fn plain_length(bytes: &[u8]) -> usize {
     let mut length = 0;
     while let Some(part) = bytes[length..].first_chunk() {
-        match specials_of(part) {
+        match specials_among(part) {
             0 => length += part.len(),
             found => return length + found.trailing_zeros() as usize,
         }

@@ -5,6 +5,8 @@
 
 use std::{borrow::Cow, cmp::Ordering, fmt};
 
+use fearless_simd::{Level, Simd, dispatch};
+
 use super::{
     Node,
     blocks::{self, BLOCK_BYTES},
@@ -12,6 +14,9 @@ use super::{
 use crate::heap;
 
 const USUAL_LENGTH: usize = 4;
+/// A string with escapes that has become this long grows in larger steps than a doubling.
+const LONG_TEXT_BYTES: usize = 1024;
+const LONG_TEXT_GROWTH: usize = 8;
 
 /// What a backslash and a letter stand for, or zero if that letter alone is no escape.
 static SHORT_ESCAPES: [u8; 256] = {
@@ -257,6 +262,11 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn unescaped(&mut self, start: &str) -> Result<String, Stop> {
+        dispatch!(Level::new(), simd => self.unescape_blocks(simd, start))
+    }
+
+    #[inline(always)]
+    fn unescape_blocks(&mut self, simd: impl Simd, start: &str) -> Result<String, Stop> {
         let mut text = String::with_capacity(start.len() + BLOCK_BYTES);
         text.push_str(start);
         let bytes = self.text.as_bytes();
@@ -265,7 +275,8 @@ impl<'a> Reader<'a> {
         let mut copied = self.at;
         loop {
             // A zero is a control character, so a string that is not closed stops at the padding.
-            let mut specials = blocks::specials_in(blocks::window(&bytes[block..], &mut spare, 0));
+            let window = blocks::window(&bytes[block..], &mut spare, 0);
+            let mut specials = blocks::specials_in(simd, window);
             while specials != 0 {
                 let at = block + specials.trailing_zeros() as usize;
                 specials &= specials - 1;
@@ -273,12 +284,18 @@ impl<'a> Reader<'a> {
                 match at.cmp(&copied) {
                     Ordering::Less => continue,
                     Ordering::Equal => {}
-                    Ordering::Greater => text.push_str(&self.text[copied..at]),
+                    Ordering::Greater => {
+                        if at - copied >= text.capacity() - text.len() {
+                            grow(&mut text, bytes.len() - copied);
+                        }
+                        text.push_str(&self.text[copied..at]);
+                    }
                 }
                 let letter = match bytes[at..] {
                     [b'\\', letter, ..] => letter,
                     _ => {
                         self.at = at;
+                        text.shrink_to(2 * text.len().max(BLOCK_BYTES));
                         return self.eat_word("\"").then_some(text).ok_or(Stop::Quote);
                     }
                 };
@@ -317,6 +334,14 @@ impl<'a> Reader<'a> {
         let unit = digits.iter().try_fold(0, add).ok_or(Stop::Escape)?;
         self.at += 4;
         Ok(unit)
+    }
+}
+
+/// Makes room in a long text, which each doubling would copy again. At most `most_bytes` can follow.
+#[cold]
+fn grow(text: &mut String, most_bytes: usize) {
+    if text.len() >= LONG_TEXT_BYTES {
+        text.reserve_exact(most_bytes.min(LONG_TEXT_GROWTH * text.len()));
     }
 }
 

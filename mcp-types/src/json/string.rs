@@ -5,6 +5,8 @@ use std::{
     ops::Range,
 };
 
+use fearless_simd::{Level, Simd, dispatch};
+
 use super::blocks::{self, BLOCK_BYTES, Window};
 
 /// A power of two, so that a remainder by it spares the checks of bounds.
@@ -67,11 +69,16 @@ pub(super) fn write_quoted(text: &[u8], out: &mut (impl Write + ?Sized)) -> io::
 
 #[inline(never)]
 fn write_escaped(text: &[u8], out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+    dispatch!(Level::new(), simd => write_blocks(simd, text, out))
+}
+
+#[inline(always)]
+fn write_blocks(simd: impl Simd, text: &[u8], out: &mut (impl Write + ?Sized)) -> io::Result<()> {
     let mut gathered = Gathered::new();
     let mut spare = [0; _];
     for start in (0..text.len()).step_by(BLOCK_BYTES) {
         let window = blocks::window(&text[start..], &mut spare, b' ');
-        let mut specials = blocks::specials_in(window);
+        let mut specials = blocks::specials_in(simd, window);
         let mut copied = 0;
         while specials != 0 {
             let at = specials.trailing_zeros() as usize;

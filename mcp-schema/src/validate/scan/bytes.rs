@@ -1,6 +1,6 @@
 //! Steps over pieces of a text that is known to be JSON.
 
-use wide::u8x16;
+use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
 /// Every integer of this many digits is an `i64`.
 const SAFE_DIGITS: usize = 18;
@@ -14,7 +14,7 @@ pub(super) struct Prefix {
     text: Box<[u8]>,
     /// Its first bytes, and a bit for each that it has.
     head: [u8; 16],
-    head_bits: u32,
+    head_bits: u64,
 }
 
 impl Prefix {
@@ -29,7 +29,7 @@ impl Prefix {
     pub fn strip_from<'j>(&self, json: &'j [u8]) -> Rest<'j> {
         match json.first_chunk::<16>() {
             Some(block) if self.text.len() <= 16 => {
-                let equal = u8x16::from(*block).simd_eq(u8x16::from(self.head)).to_bitmask();
+                let equal = equal_bytes(block, &self.head);
                 (equal & self.head_bits == self.head_bits).then(|| &json[self.text.len()..])
             }
             _ => json.strip_prefix(&*self.text),
@@ -37,16 +37,23 @@ impl Prefix {
     }
 }
 
+/// A bit for each place at which both have the same byte, the lowest for the first.
+#[inline(always)]
+fn equal_bytes(left: &[u8; 16], right: &[u8; 16]) -> u64 {
+    dispatch!(Level::baseline(), simd => {
+        u8x16::load_array_ref(simd, left).simd_eq(u8x16::load_array_ref(simd, right)).to_bitmask()
+    })
+}
+
 /// The bytes from the first one that is `wanted`, or none at all.
 #[inline(always)]
 fn skip_to<const N: usize>(wanted: [u8; N], mut json: &[u8]) -> &[u8] {
     while let Some((block, rest)) = json.split_first_chunk::<16>() {
-        let block = u8x16::from(*block);
-        let mut found = u8x16::splat(0);
+        let mut found = 0;
         for byte in wanted {
-            found |= block.simd_eq(u8x16::splat(byte));
+            found |= equal_bytes(block, &[byte; 16]);
         }
-        match found.to_bitmask() {
+        match found {
             0 => json = rest,
             bits => return &json[bits.trailing_zeros() as usize..],
         }
