@@ -290,7 +290,8 @@ impl Conversation<'_> {
 }
 
 fn has_started_again<T: PartialEq>(so_far: &[T], page: &[T]) -> bool {
-    page.is_empty() || so_far.first() == page.first()
+    // The order can differ each time, as that of a map in Go does.
+    page.first().is_none_or(|first| so_far.contains(first))
 }
 
 /// A page without a hint must not be kept at all.

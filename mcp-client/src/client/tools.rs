@@ -153,13 +153,20 @@ impl Conversation<'_> {
             let request = ClientRequest::CallTool { name, arguments: Some(arguments) };
             match protocol::run_rounds(self, request, decode::tool_result).await {
                 // The tool has changed since it was listed. The server has not run it.
-                Err(error) if is_header_mismatch(&error) && !has_relisted => {
+                Err(error) if self.is_header_mismatch(&error) && !has_relisted => {
                     has_relisted = true;
                     self.session.router().forget_list(ListKind::Tools);
                 }
                 outcome => return outcome,
             }
         }
+    }
+
+    /// Where no headers are sent, this code can only be a tool's own.
+    fn is_header_mismatch(&self, error: &Error) -> bool {
+        self.session.mirrors_arguments()
+            && error.rpc_code() == Some(code::HEADER_MISMATCH)
+            && !error.may_have_run()
     }
 
     /// Checks a result against its tool's output schema.
@@ -233,10 +240,6 @@ impl Conversation<'_> {
             outcome => outcome,
         }
     }
-}
-
-fn is_header_mismatch(error: &Error) -> bool {
-    error.rpc_code() == Some(code::HEADER_MISMATCH) && !error.may_have_run()
 }
 
 /// Whether a call may succeed although the list failed in this way.

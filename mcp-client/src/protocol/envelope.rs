@@ -40,23 +40,38 @@ impl Envelope {
             jsonrpc: Option<IgnoredAny>,
             #[serde(borrow)]
             id: Option<&'a RawValue>,
-            method: Option<IgnoredAny>,
+            #[serde(borrow)]
+            method: Option<&'a RawValue>,
             result: Option<IgnoredAny>,
             error: Option<IgnoredAny>,
         }
         let Ok(members) = serde_json::from_slice::<Members<'_>>(message) else {
-            // Such as Python's `NaN`. The request should hear what is wrong with its response.
-            return trailing_id(message).map_or(Self::Stray, Self::Response);
+            return Self::of_broken_object(message);
         };
         // A server that logs to standard output often logs JSON, with keys such as `id` or `error`.
         let is_json_rpc = members.jsonrpc.is_some();
         match (members.method, members.id) {
+            // Refusing a printed copy of our request would be printed too, and pass for its response.
+            (Some(method), _) if is_for_servers(method.get().trim_matches('"')) => Self::Stray,
             (Some(_), Some(_)) if is_json_rpc => Self::Request,
             (Some(_), None) if is_json_rpc => Self::Notification,
             (None, Some(id)) if is_json_rpc || members.result.is_some() => {
                 number(id.get()).map_or(Self::Stray, Self::Response)
             }
             (None, None) if is_json_rpc && members.error.is_some() => Self::Complaint,
+            _ => Self::Stray,
+        }
+    }
+
+    /// A request should hear at once that its response is not valid JSON.
+    fn of_broken_object(message: &[u8]) -> Self {
+        if let Some(id) = trailing_id(message) {
+            return Self::Response(id);
+        }
+        // Python writes these for floats. Only the envelope is read, so strings may change too.
+        let mended = String::from_utf8_lossy(message).replace("NaN", "0").replace("Infinity", "0");
+        match serde_json::from_str::<IgnoredAny>(&mended) {
+            Ok(_) if mended.as_bytes() != message => Self::of_object(mended.as_bytes()),
             _ => Self::Stray,
         }
     }
@@ -68,6 +83,22 @@ impl Envelope {
         }
         Self::Batch(items.into_iter().map(|item| item.get().into()).collect())
     }
+}
+
+/// Whether only a client sends this method.
+fn is_for_servers(method: &str) -> bool {
+    let (family, _) = method.split_once('/').unwrap_or((method, ""));
+    matches!(
+        family,
+        "completion"
+            | "initialize"
+            | "logging"
+            | "prompts"
+            | "resources"
+            | "server"
+            | "subscriptions"
+            | "tools"
+    )
 }
 
 /// An id of ours, also where a server has turned it into a float or a string.

@@ -52,6 +52,8 @@ pub(crate) async fn open(
                 let session = deadline.bound(begin(connection, agreement)).await;
                 return session.map_err(Error::before_sending);
             }
+            // The transport that the server lacks says less than one that it has, but is busy on.
+            Err(error) if is_busy(&error) && first_error.is_some() => first_error.insert(error),
             Err(error) if suggests_other_transport(&error) => first_error.get_or_insert(error),
             Err(error) => return Err(error.before_sending()),
         };
@@ -65,6 +67,10 @@ fn suggests_other_transport(error: &Error) -> bool {
         ErrorKind::Rpc => error.status().is_some() && !is_modern(error),
         _ => false,
     }
+}
+
+fn is_busy(error: &Error) -> bool {
+    matches!(error.status(), Some(429 | 502..=504))
 }
 
 /// Whether only a server of 2026-07-28 or later gives this error.
@@ -138,6 +144,7 @@ async fn probe_or_handshake(
         biased;
         probed = &mut first_probe => return match probed {
             Probe::Modern(agreement) => Ok(*agreement),
+            Probe::Legacy(error) if is_busy(&error) => handshake_or_probe(connection).await,
             Probe::Legacy(_) => handshake(connection).await,
             Probe::Hopeless(error) => Err(error),
         },

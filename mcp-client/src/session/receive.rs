@@ -75,7 +75,7 @@ impl Router {
     }
 
     /// An error without an id is taken as a response only where it can be about nothing else.
-    fn take_complaint(&self, message: Bytes) {
+    fn take_complaint(self: &Arc<Self>, message: Bytes) {
         let Err(error) = protocol::read_result(&message, self.limits()) else {
             return;
         };
@@ -83,6 +83,16 @@ impl Router {
         let is_about_request = self.revision().is_none()
             || matches!(error.rpc_code(), Some(code::PARSE_ERROR | code::INVALID_REQUEST));
         match self.sole_cause(Role::can_log).filter(|_| is_about_request) {
+            // Some say this of a notification too, and then answer the request after all.
+            Some(id)
+                if self.revision().is_some() && error.rpc_code() == Some(code::INVALID_REQUEST) =>
+            {
+                let router = self.clone();
+                self.runtime().spawn(async move {
+                    tokio::time::sleep(router.limits().probe_time).await;
+                    router.complete(id, Ok(message));
+                });
+            }
             Some(id) => self.complete(id, Ok(message)),
             None => tracing::warn!(%error, "the server sent an error that names no request"),
         }

@@ -14,7 +14,7 @@ use tokio::{
     sync::{Notify, watch},
 };
 
-use super::{Connector, Link, OwnedTask, RequestHead};
+use super::{Connector, Link, OwnedTask, RequestHead, noise};
 use crate::{
     Error, ErrorKind, lock,
     session::{Received, Router},
@@ -158,21 +158,14 @@ pub(super) async fn read_from(
 
 fn deliver(line: Bytes, router: &Arc<Router>, on_stray: &mut impl FnMut(&[u8])) {
     let is_stray = |text: Bytes| matches!(router.receive(text, None), Received::Stray);
-    if line.trim_ascii().is_empty() || !is_stray(line.clone()) {
+    if line.trim_ascii().is_empty() || (noise::may_be_message(&line) && !is_stray(line.clone())) {
         return;
     }
-    // A `print` without a line break leaves its text in front of the next message.
-    let start = message_start(&line).filter(|start| !is_stray(line.slice(start..)));
+    let start = noise::message_start(&line).filter(|start| !is_stray(line.slice(start..)));
     on_stray(&line[..start.unwrap_or(line.len())]);
     if start.is_none() {
         router.note_stray_output();
     }
-}
-
-fn message_start(line: &[u8]) -> Option<usize> {
-    let openings = ["jsonrpc", "id", "result", "error", "method"].map(|key| format!("{{\"{key}\""));
-    let starts = openings.iter().filter_map(|text| memchr::memmem::find(line, text.as_bytes()));
-    starts.min().filter(|start| *start > 0)
 }
 
 /// A connection that one task reads and writes.

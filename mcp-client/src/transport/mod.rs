@@ -3,6 +3,7 @@
 #[cfg(feature = "http")]
 pub(crate) mod http;
 pub(crate) mod lines;
+mod noise;
 #[cfg(feature = "process")]
 pub(crate) mod process;
 

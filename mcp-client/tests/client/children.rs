@@ -123,7 +123,7 @@ async fn a_child_that_cannot_start_says_why() {
     assert!(!error.may_have_run());
 
     let builder = impatient().timeout(Duration::from_secs(1));
-    let error = spawn(builder, "echo 'Password:' >&2; sleep 100").await.unwrap_err();
+    let error = spawn(builder, "printf 'Password: ' >&2; sleep 100").await.unwrap_err();
     assert_eq!((error.kind(), error.stderr()), (ErrorKind::Timeout, Some("Password:")));
 }
 
@@ -136,6 +136,20 @@ async fn a_child_gets_to_finish_when_its_input_ends() {
     });
     let client = spawn(builder, "finish() { sleep 0.7; echo saved >&2; }").await.unwrap();
     client.close().await;
+    assert_eq!(lines.all(), ["saved"]);
+}
+
+#[tokio::test]
+async fn a_server_behind_a_launcher_gets_to_finish_when_it_is_asked_to_exit() {
+    let lines = Seen::default();
+    let builder = limited(|limits| limits.close_time = Duration::from_secs(1)).on_stderr({
+        let lines = lines.clone();
+        move |line| lines.push(line.to_owned())
+    });
+    let saving = "trap 'sleep 0.1; echo saved >&2; exit' TERM; finish() { sleep 100 & wait; }";
+    let mut launcher = Command::new("sh");
+    launcher.args(["-c", r#"sh -c "$0"; exit $?"#, &SERVER.replace("CHANGES", saving)]);
+    soon(builder.spawn(launcher)).await.unwrap().close().await;
     assert_eq!(lines.all(), ["saved"]);
 }
 

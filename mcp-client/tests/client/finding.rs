@@ -183,3 +183,36 @@ async fn what_cannot_be_reached_says_why() {
     let (url, _) = serve(Http::new(server().0)).await;
     assert_eq!(builder().connect(format!("{url}/wrong")).await.unwrap_err().status(), Some(404));
 }
+
+#[tokio::test]
+async fn a_modern_server_that_is_busy_at_first_is_probed_again() {
+    let mock = Mock::start().await;
+    let connecting = tokio::spawn(builder().connect(mock.url()));
+    mock.expect("server/discover").await.status(503).await;
+    let hello = mock.expect("initialize").await;
+    let error = json!({"code": -32022, "message": "no", "data": {"supported": [NEW.as_str()]}});
+    let refusal = json!({"jsonrpc": "2.0", "id": hello.body["id"], "error": error});
+    hello.json(400, refusal).await;
+    mock.serve("server/discover", introduction(NEW, json!({}))).await;
+    assert_eq!(connecting.await.unwrap().unwrap().revision(), NEW);
+}
+
+#[tokio::test]
+async fn a_busy_sse_server_is_not_reported_as_one_that_refuses_posts() {
+    let mock = Mock::start().await;
+    let connecting = tokio::spawn(builder().connect(mock.url()));
+    mock.expect("server/discover").await.status(405).await;
+    mock.expect("initialize").await.status(405).await;
+    mock.expect("GET").await.status(503).await;
+    assert_eq!(connecting.await.unwrap().unwrap_err().status(), Some(503));
+}
+
+#[tokio::test]
+async fn an_error_that_names_a_redirect_leaves_out_its_keys() {
+    let (client, mock) = Mock::in_session(builder()).await;
+    let call = tokio::spawn(client.call("x", ()));
+    let location = "location: https://me:SECRET@example.com/new/?key=SECRET\r\n";
+    mock.expect("tools/call").await.respond(301, location, "").await;
+    let error = call.await.unwrap().unwrap_err().to_string();
+    assert!(error.contains("https://example.com/new/") && !error.contains("SECRET"), "{error}");
+}

@@ -37,13 +37,71 @@ async fn every_spelling_of_a_response_gives_the_same_result() {
 }
 
 #[tokio::test]
+async fn a_log_line_that_holds_json_is_no_message() {
+    let logs = [
+        "REQUEST",
+        "Received: REQUEST",
+        r#"[debug] node replied {"jsonrpc":"2.0","id":ID,"result":{"block":7}}"#,
+        r#"node replied {"jsonrpc":"2.0","id":ID,"error":{"code":-32601,"message":"no"}}"#,
+        r#"Received: {"jsonrpc":"2.0","id":ID,"result":{"action":"accept","content":{}}}"#,
+        r#"{"level":"info","id":ID,"result":{"rows":1}}"#,
+    ];
+    let (client, mut script) = Script::connect(builder(), OLD).await;
+    for log in logs {
+        let call = tokio::spawn(client.call("x", ()));
+        let request = script.expect("tools/call").await;
+        let log = log.replace("ID", &request["id"].to_string());
+        script.write(log.replace("REQUEST", &request.to_string()) + "\n").await;
+        script.expect_nothing().await;
+        script.reply(&request, text_result("fine")).await;
+        assert_eq!(text(&call.await.unwrap().unwrap()), "fine", "{log}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_complaint_without_an_id_fails_a_call_only_if_no_response_follows() {
+    let complaint =
+        json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32600, "message": "?"}});
+    let (client, mut script) = Script::connect(builder(), OLD).await;
+    for responds in [true, false] {
+        let call = tokio::spawn(client.call("x", ()));
+        let request = script.expect("tools/call").await;
+        script.send(complaint.clone()).await;
+        if responds {
+            script.reply(&request, text_result("fine")).await;
+        }
+        let code = call.await.unwrap().err().map(|error| error.rpc().unwrap().code);
+        assert_eq!(code, (!responds).then_some(-32600));
+    }
+}
+
+#[tokio::test]
+async fn what_go_leaves_out_is_empty_and_a_bad_hint_is_none() {
+    let (client, mut script) = Script::connect(builder(), OLD).await;
+    let call = tokio::spawn(client.call("x", ()));
+    let empty_file = json!({"type": "resource", "resource": {"uri": "file:///empty"}});
+    script.serve("tools/call", json!({"content": [{"type": "text"}, empty_file]})).await;
+    let content = serde_json::to_value(call.await.unwrap().unwrap().content).unwrap();
+    assert_eq!([&content[0]["text"], &content[1]["resource"]["text"]], ["", ""]);
+
+    let tool = json!({"name": "a", "annotations": {"readOnlyHint": "yes", "idempotentHint": true}});
+    let (tools, ()) = tokio::join!(client.tools(), async {
+        script.serve("tools/list", json!({"tools": [tool]})).await;
+    });
+    let tools = tools.unwrap();
+    assert_eq!((tools[0].hints.read_only, tools[0].hints.idempotent), (None, Some(true)));
+}
+
+#[tokio::test]
 async fn a_response_that_cannot_be_read_fails_its_call_at_once_and_says_why() {
     let cases = [
         (
-            r#"{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text"}]}}"#,
-            "`text` is missing",
+            r#"{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"image"}]}}"#,
+            "`data` is missing",
         ),
         (r#"{"jsonrpc": "2.0", "id": ID, "result": {"a": NaN}}"#, "not valid JSON"),
+        (r#"{"id": ID, "jsonrpc": "2.0", "result": {"a": NaN}}"#, "not valid JSON"),
+        (r#"{"jsonrpc": "2.0", "result": {"a": -Infinity}, "id": ID}"#, "not valid JSON"),
         (r#"{"jsonrpc":"2.0","id":ID}"#, "neither `result` nor `error`"),
         (r#"{"jsonrpc":"2.0","id":ID,"error":"boom"}"#, "boom"),
         (r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"garbled"}}"#, "garbled"),

@@ -103,6 +103,17 @@ async fn an_empty_cursor_is_followed_unless_it_leads_back_to_the_start() {
 }
 
 #[tokio::test]
+async fn an_empty_cursor_may_lead_back_to_the_same_items_in_another_order() {
+    let (client, mut script) = Script::connect(builder(), OLD).await;
+    let listing = list(&client);
+    for [first, second] in [["a", "b"], ["b", "a"]] {
+        let page = json!({"tools": [{"name": first}, {"name": second}], "nextCursor": ""});
+        script.serve("tools/list", page).await;
+    }
+    assert_eq!(listing.await.unwrap().unwrap(), ["a", "b"]);
+}
+
+#[tokio::test]
 async fn a_server_without_the_method_has_an_empty_list() {
     let (client, mut script) = Script::connect(builder(), OLD).await;
     let listing = list(&client);

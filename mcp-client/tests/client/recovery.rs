@@ -11,7 +11,7 @@ use crate::support::{
     mock::{Mock, Request},
     notification,
     real::{serve, server},
-    response, text, text_result,
+    response, soon, text, text_result,
 };
 
 #[tokio::test]
@@ -76,7 +76,9 @@ async fn a_list_has_no_effect_and_is_asked_for_again() {
 #[tokio::test]
 async fn a_lost_session_is_started_again_once_for_all_calls() {
     let stale = json!({"code": -32000, "message": "Bad Request: No valid session ID provided"});
-    for (status, error) in [(404, json!(null)), (400, stale)] {
+    let unborn = json!({"code": -32000, "message": "Bad Request: Server not initialized"});
+    let unknown = json!("Unauthorized: Session not found");
+    for (status, error) in [(404, json!(null)), (400, stale), (400, unborn), (401, unknown)] {
         let (client, mock) = Mock::in_session(builder()).await;
         let calls = tokio::spawn(try_join_all((0..3).map(|_| client.call("x", ()))));
         let mut refused = Vec::new();
@@ -102,6 +104,36 @@ async fn a_lost_session_is_started_again_once_for_all_calls() {
         tokio::join!(client.close(), end);
         assert!(mock.was_left_alone());
     }
+}
+
+#[tokio::test]
+async fn a_tools_own_error_is_not_taken_for_a_reason_to_call_again() {
+    let errors = [
+        (404, -32000, "Charged the card, but order 7 was not found"),
+        (400, -32603, "WebDriverError: invalid session id"),
+        (200, -32020, "Out of stock"),
+    ];
+    for (status, code, message) in errors {
+        let (client, mock) = Mock::in_session(builder()).await;
+        let call = tokio::spawn(client.call("x", ()));
+        let request = mock.expect("tools/call").await;
+        let error = json!({"code": code, "message": message});
+        let body = json!({"jsonrpc": "2.0", "id": request.body["id"], "error": error});
+        request.json(status, body).await;
+        assert_eq!(soon(call).await.unwrap().unwrap_err().rpc().unwrap().message, message);
+        assert!(mock.was_left_alone());
+    }
+}
+
+#[tokio::test]
+async fn a_session_whose_stream_is_refused_after_a_while_is_given_up() {
+    let mock = Mock::start().await;
+    let connecting = tokio::spawn(builder().revision(OLD).connect(mock.url()));
+    let stream = mock.shake_hands("one").await.events("").await;
+    let client = connecting.await.unwrap().unwrap();
+    drop(stream);
+    mock.expect("GET").await.status(403).await;
+    assert_eq!(soon(client.disconnected()).await.kind(), ErrorKind::Disconnected);
 }
 
 #[tokio::test]

@@ -36,7 +36,8 @@ pub(crate) fn content(node: Node<'_>) -> Decoded<Content> {
     let mut block = Object::new(node)?;
     block.take("type");
     let kind = match block_type {
-        BlockType::Text => ContentKind::Text(block.required("text", string)?),
+        // Go leaves out what is empty, here and in a resource.
+        BlockType::Text => ContentKind::Text(block.optional("text", string)?.unwrap_or_default()),
         BlockType::Image => ContentKind::Image {
             data: block.required("data", base64)?,
             mime_type: block.required("mimeType", string)?,
@@ -63,6 +64,7 @@ pub(crate) fn resource_contents(node: Node<'_>) -> Decoded<ResourceContents> {
     let body = match (contents.optional("text", string)?, contents.optional("blob", base64)?) {
         (Some(text), None) => ResourceBody::Text(text),
         (None, Some(bytes)) => ResourceBody::Blob(bytes),
+        (None, None) => ResourceBody::Text(String::new()),
         // A sender with one struct for both kinds writes the unused member empty.
         (Some(text), Some(bytes)) if bytes.is_empty() => ResourceBody::Text(text),
         (Some(text), Some(bytes)) if text.is_empty() => ResourceBody::Blob(bytes),

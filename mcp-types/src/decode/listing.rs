@@ -69,11 +69,13 @@ pub(crate) fn tool(node: Node<'_>) -> Decoded<ToolInfo> {
 
 fn tool_hints(node: Node<'_>) -> Decoded<(ToolHints, Extra)> {
     let mut annotations = Object::new(node)?;
+    // Without a hint the most careful value holds, so one that is no boolean need not cost the list.
+    let mut hint = |key| annotations.optional(key, boolean).ok().flatten();
     let hints = ToolHints {
-        read_only: annotations.optional("readOnlyHint", boolean)?,
-        destructive: annotations.optional("destructiveHint", boolean)?,
-        idempotent: annotations.optional("idempotentHint", boolean)?,
-        open_world: annotations.optional("openWorldHint", boolean)?,
+        read_only: hint("readOnlyHint"),
+        destructive: hint("destructiveHint"),
+        idempotent: hint("idempotentHint"),
+        open_world: hint("openWorldHint"),
     };
     Ok((hints, annotations.into_extra()?))
 }

@@ -6,6 +6,7 @@ use http::{
 };
 use mcp_types::jsonrpc::{Error as RpcError, code};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::pool::Response;
 use crate::{Error, ErrorKind};
@@ -19,25 +20,32 @@ pub(super) struct Failure {
     hint: Option<String>,
     body: String,
     rpc: Option<RpcError>,
+    /// Whether that error names a request of ours, so that a handler can have given it.
+    has_request_id: bool,
 }
 
 impl Failure {
     pub async fn read(mut response: Response) -> Self {
         #[derive(Deserialize)]
         struct ErrorResponse {
+            #[serde(default)]
+            id: Value,
             error: RpcError,
         }
         // The status says enough where the body cannot be had.
         let body = response.bytes(ERROR_BODY_BYTES).await.ok().flatten().unwrap_or_default();
         let hint = [WWW_AUTHENTICATE, LOCATION].into_iter().find_map(|name| {
             let value = response.headers.get(&name)?.to_str().ok()?;
-            Some(format!("{name}: {value:.300}"))
+            let shown = if name == LOCATION { without_secrets(value) } else { value.to_owned() };
+            Some(format!("{name}: {shown:.300}"))
         });
+        let parsed: Option<ErrorResponse> = serde_json::from_slice(&body).ok();
         Self {
             status: response.status,
             hint,
             body: String::from_utf8_lossy(body.trim_ascii()).into_owned(),
-            rpc: serde_json::from_slice(&body).ok().map(|body: ErrorResponse| body.error),
+            has_request_id: parsed.as_ref().is_some_and(|parsed| parsed.id.is_number()),
+            rpc: parsed.map(|parsed| parsed.error),
         }
     }
 
@@ -49,18 +57,34 @@ impl Failure {
             code,
             Some(code::METHOD_NOT_FOUND | code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND)
         );
-        // The specification asks for 404. Servers that follow the TypeScript SDK's examples say
-        // 400 and "No valid session ID provided".
-        let blames_session = || self.body.to_ascii_lowercase().contains("valid session id");
+        // The specification asks for 404. Servers on the TypeScript SDK say 400, and early rmcp 401.
         match self.status {
-            StatusCode::NOT_FOUND => !is_from_method,
-            StatusCode::BAD_REQUEST => !is_from_method && blames_session(),
+            _ if is_from_method => false,
+            StatusCode::NOT_FOUND => true,
+            _ if self.may_be_from_handler() => false,
+            StatusCode::BAD_REQUEST => {
+                self.says("valid session id") || self.says("server not initialized")
+            }
+            StatusCode::UNAUTHORIZED => self.hint.is_none() && self.says("session not found"),
             _ => false,
         }
     }
 
+    /// Whether the request may have run, although the status says that it was refused.
+    pub fn may_be_from_handler(&self) -> bool {
+        // The codes with which the SDKs' transports refuse a request.
+        let is_refusal =
+            |error: &RpcError| matches!(error.code, code::INVALID_REQUEST | -32000 | -32001);
+        let is_about_session = self.says("session") || self.says("not initialized");
+        self.has_request_id && !(self.rpc.as_ref().is_some_and(is_refusal) && is_about_session)
+    }
+
+    fn says(&self, words: &str) -> bool {
+        self.body.to_ascii_lowercase().contains(words)
+    }
+
     pub fn into_error(self) -> Error {
-        let Self { status, hint, body, rpc } = self;
+        let Self { status, hint, body, rpc, .. } = self;
         let is_unauthorized = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         if let Some(rpc) = rpc.filter(|_| !is_unauthorized) {
             return Error::from(rpc).with_status(status.as_u16());
@@ -75,6 +99,15 @@ impl Failure {
         let kind = if is_unauthorized { ErrorKind::Unauthorized } else { ErrorKind::Http };
         let error = Error::new(kind, message).with_status(status.as_u16());
         if status.is_client_error() { error } else { error.after_sending() }
+    }
+}
+
+/// A redirect repeats the URL, whose query or user may be a key.
+fn without_secrets(location: &str) -> String {
+    let location = location.split(['?', '#']).next().unwrap_or_default();
+    match (location.split_once("//"), location.rsplit_once('@')) {
+        (Some((scheme, _)), Some((_, from_host))) => format!("{scheme}//{from_host}"),
+        _ => location.to_owned(),
     }
 }
 

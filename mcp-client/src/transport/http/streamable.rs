@@ -152,7 +152,9 @@ impl Endpoint {
             && head.is_none_or(|head| head.revision.era() == Era::Handshake);
         if is_in_session && failure.is_lost_session() {
             self.router.retire(lost_session());
-            return Err(lost_session());
+            if !failure.may_be_from_handler() {
+                return Err(lost_session());
+            }
         }
         Err(failure.into_error())
     }
@@ -200,7 +202,9 @@ impl Endpoint {
         head: &RequestHead<'_>,
     ) -> Result<Bytes, Error> {
         let mut events = EventParser::new(self.router.limits().message_bytes);
+        let mut backoff = Backoff::default();
         loop {
+            let id_before = events.last_id().cloned();
             let error = match self.read_events(&mut stream, &mut events, Some(head.id)).await {
                 Ok(response) => {
                     discard(stream);
@@ -214,17 +218,25 @@ impl Endpoint {
             if !can_resume {
                 return Err(error);
             }
-            stream = self.resume(&mut events).await?;
+            // Streams that end with nothing new are opened ever more slowly, unless told when.
+            if events.last_id() != id_before.as_ref() || events.retry().is_some() {
+                backoff = Backoff::default();
+            }
+            stream = self.resume(&mut events, &mut backoff).await?;
         }
     }
 
-    async fn resume(&self, events: &mut EventParser) -> Result<Response, Error> {
-        let mut backoff = Backoff::default();
+    async fn resume(
+        &self,
+        events: &mut EventParser,
+        backoff: &mut Backoff,
+    ) -> Result<Response, Error> {
+        let last_attempt = backoff.attempts() + RESUME_ATTEMPTS;
         loop {
-            sleep(reconnection_delay(events, &mut backoff)).await;
+            sleep(reconnection_delay(events, backoff)).await;
             match self.open_stream(events).await {
                 Ok(stream) => return Ok(stream),
-                Err(error) if error.is_passing() && backoff.attempts() < RESUME_ATTEMPTS => {}
+                Err(error) if error.is_passing() && backoff.attempts() < last_attempt => {}
                 Err(error) => {
                     let message = "the response's stream broke, and cannot be resumed";
                     let broken = Error::new(ErrorKind::Disconnected, message);
@@ -288,9 +300,9 @@ impl Endpoint {
                     events = EventParser::new(limit);
                 }
                 Err(error) => {
-                    // The server had this stream before, so it is the session that it has lost.
-                    let is_lost = was_open && matches!(error.status(), Some(400 | 404));
-                    if is_lost && self.session_id.get().is_some() {
+                    // The server had this stream before. Without it no change would be heard
+                    // again, so subscriptions must renew themselves in a new session, or fail.
+                    if was_open {
                         self.router.retire(lost_session());
                     }
                     return tracing::debug!(%error, "the server offers no GET stream");

@@ -27,15 +27,19 @@ impl Family {
     }
 
     /// Waits for a child whose input has ended, then asks it to exit, and then kills it.
-    pub async fn end(mut self) -> Option<ExitStatus> {
+    ///
+    /// A launcher exits at once when it is asked to. The server behind it is at work for as long as
+    /// it holds the pipes, which is until `output_ended`.
+    pub async fn end(mut self, output_ended: impl Future<Output = ()>) -> Option<ExitStatus> {
         if let Ok(status) = timeout(self.grace, self.child.wait()).await {
             return status.ok();
         }
         self.group.terminate();
-        if let Ok(status) = timeout(self.grace, self.child.wait()).await {
+        let all_ended = async { tokio::join!(self.child.wait(), output_ended) };
+        if let Ok((status, ())) = timeout(self.grace, all_ended).await {
             return status.ok();
         }
-        // It fails only for a child that has just exited.
+        // It fails only for a child that has exited.
         let _ = self.child.start_kill();
         timeout(self.grace, self.child.wait()).await.ok()?.ok()
     }

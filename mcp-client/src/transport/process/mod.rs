@@ -146,9 +146,14 @@ async fn supervise(
             has_ended.notify_one();
         }
     });
+    let stderr_ended = Arc::new(Notify::new());
     tasks.spawn({
         let tail = tail.clone();
-        async move { tail.read_from(stderr).await }
+        let stderr_ended = stderr_ended.clone();
+        async move {
+            tail.read_from(stderr).await;
+            stderr_ended.notify_one();
+        }
     });
 
     tokio::select! {
@@ -159,7 +164,7 @@ async fn supervise(
     outbox.close();
 
     // Calls hear of the end as soon as it can be described. A stubborn child is ended after that.
-    let mut ending = pin!(family.end());
+    let mut ending = pin!(family.end(stderr_ended.notified()));
     let exit = timeout(LAST_OUTPUT_TIME, &mut ending).await;
     if exit.is_ok() {
         await_last_output(&mut tasks).await;

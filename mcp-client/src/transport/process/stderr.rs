@@ -5,14 +5,14 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 use crate::{handlers::shielded, lock};
 
 /// How much is kept for error messages.
 const TAIL_BYTES: usize = 4 << 10;
 /// A longer line is passed on in pieces.
-const LINE_BYTES: u64 = 64 << 10;
+const LINE_BYTES: usize = 64 << 10;
 
 pub(super) type LineCallback = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -29,10 +29,20 @@ impl StderrTail {
     pub async fn read_from(&self, stderr: impl AsyncRead + Unpin) {
         let mut stderr = BufReader::new(stderr);
         let mut line = Vec::new();
-        while let Ok(1..) = (&mut stderr).take(LINE_BYTES).read_until(b'\n', &mut line).await {
-            self.keep(&line);
+        // A prompt has no line break, and may be all that says why the child is silent.
+        while let Ok(arrived @ [_, ..]) = stderr.fill_buf().await {
+            self.keep(arrived);
+            for piece in arrived.split_inclusive(|byte| *byte == b'\n') {
+                line.extend_from_slice(piece);
+                if line.ends_with(b"\n") || line.len() >= LINE_BYTES {
+                    self.report(&std::mem::take(&mut line));
+                }
+            }
+            let length = arrived.len();
+            stderr.consume(length);
+        }
+        if !line.is_empty() {
             self.report(&line);
-            line.clear();
         }
     }
 
