@@ -99,8 +99,11 @@ async fn it_refuses_to_open_a_command_or_credentials_to_a_network() {
     let (status, said) = run(&mut with_fixture(&["serve", "--http", "0.0.0.0:0"])).await;
     assert!(status == 2 && said.contains("--allow-anonymous"), "{said}");
     let with_token = ["serve", "--http", "[::]:0", "-H", "A: b", "http://127.0.0.1:9/"];
-    let (status, said) = run(&mut bridge(&with_token)).await;
-    assert!(status == 2 && said.contains("credentials"), "{said}");
+    let with_key = ["serve", "--http", "[::]:0", "http://127.0.0.1:9/?api_key=a"];
+    for arguments in [&with_token[..], &with_key] {
+        let (status, said) = run(&mut bridge(arguments)).await;
+        assert!(status == 2 && said.contains("credentials"), "{said}");
+    }
     let (status, said) =
         run(with_fixture(&["serve", "--http", "0"]).env("MCP_BRIDGE_KEY", "")).await;
     assert!(status == 2 && said.contains("is empty"), "{said}");
@@ -223,4 +226,16 @@ async fn lint_names_what_hosts_refuse_in_foreign_schemas_and_the_profile_mends_t
     }
     let (_, said) = run(&mut bridge(&["lint", "--profile", "portable", &url])).await;
     assert!(said.contains("take names") && !said.contains("mends that"), "{said}");
+}
+
+#[tokio::test]
+async fn lint_names_what_is_no_json_schema() {
+    let properties = json!({"a": {"type": "str", "required": true}, "b": {"properties": []}});
+    let schema = json!({"type": "object", "properties": properties});
+    let tool = Tool::from_schema("sloppy", schema, |_: Value, _| async { "" }).unchecked();
+    let url = listen(Http::new(Server::new("foreign", "1.0.0").mount(tool))).await + "/mcp";
+    let (_, said) = run(&mut bridge(&["lint", &url])).await;
+    for expected in ["`a`: JSON Schema has no type `str`", "`a`: `required`", "`b`: `properties`"] {
+        assert!(said.contains(expected), "{expected} is not in:\n{said}");
+    }
 }

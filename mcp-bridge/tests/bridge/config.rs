@@ -25,11 +25,12 @@ async fn it_reads_the_file_of_vs_code() {
     fs::write(workspace.join(".env"), "# secrets\r\nFROM_FILE=\"a b\"\r\nPORT=1\r\n").unwrap();
     let text = r#"{
       // The team's servers.
-      "inputs": [{"id": "team-name", "type": "promptString"}],
+      "inputs": [{"id": "team-name", "type": "promptString"}, {"id": "path", "default": "/srv"}],
+      "editor.fontSize": 12, "editor.fontSize": 14,
       "servers": {
         "my files": {
-          "type": "stdio", FIXTURE, "cwd": "${workspaceFolder}", "envFile": ".env",
-          "env": {"PORT": 8080, "MCP_OWN": "${env:GIVEN}/${ABSENT:-else}", "NONE": null,},
+          "type": "stdio", FIXTURE, "envFile": ".env",
+          "env": {"PORT": 8080, "MCP_OWN": "${env:GIVEN}/${ABSENT:-else}", "ROOT": "${input:path}", "NONE": null,},
           "disabledTools": ["crash"],
         },
         /* not today */ "off": {"command": "${ABSENT}", "disabled": true},
@@ -54,6 +55,7 @@ async fn it_reads_the_file_of_vs_code() {
     let files = origin("my_files_origin").await;
     assert_eq!(files["folder"], json!(workspace));
     assert_eq!(files["variables"]["PORT"], "8080");
+    assert_eq!(files["variables"]["ROOT"], "/srv");
     assert_eq!(files["variables"]["FROM_FILE"], "a b");
     assert_eq!(files["variables"]["MCP_OWN"], "${NOT_AGAIN}/else");
     assert_eq!(origin("web_origin").await["team"], "red");
@@ -88,6 +90,7 @@ async fn a_mistake_names_the_file_the_place_and_the_cause() {
         (r#""a": {"command": "${command:pick}"}"#, "is not known"),
         (r#""a": {"command": "C:\Users\x"}"#, "c.json:2:"),
         (r#""a": {"command": "x\u0000"}"#, "NUL"),
+        (r#""a": {"command": "x", "cwd": "absent"}"#, "absent is not a folder"),
         (r#""a": {}"#, "needs `command` or `url`"),
         (r#""a": {"command": "x", "url": "http://h"}"#, "has more"),
         (r#""a": {"command": "x", "type": "http"}"#, "needs `url`"),

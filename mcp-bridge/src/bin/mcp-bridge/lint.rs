@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 
 const MENDED: &str = "--profile portable mends that";
 
+const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+
 /// The keywords that Gemini's `parameters` refuse, whatever their values.
 const NOT_FOR_GEMINI: [&str; 3] = ["const", "exclusiveMinimum", "exclusiveMaximum"];
 
@@ -86,6 +88,7 @@ impl Inspector<'_> {
 
     fn schema(&mut self, path: &str, schema: &Value) {
         let Some(own) = schema.as_object() else { return };
+        self.validity(path, schema);
         let is_array =
             schema["type"] == "array" || list(&schema["type"]).any(|kind| kind == "array");
         if is_array && !own.contains_key("items") {
@@ -126,6 +129,20 @@ impl Inspector<'_> {
             for (name, definition) in schema[keyword].as_object().into_iter().flatten() {
                 self.schema(&format!("{path}.{keyword}.{name}"), definition);
             }
+        }
+    }
+
+    /// The mistakes that schemas written by hand have most often.
+    fn validity(&mut self, path: &str, schema: &Value) {
+        let mut kinds = list(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str);
+        if let Some(kind) = kinds.find(|kind| !TYPES.contains(kind)) {
+            self.note(path, &format!("JSON Schema has no type `{kind:.16}`"));
+        }
+        if schema.get("required").is_some_and(|required| !required.is_array()) {
+            self.note(path, "`required` must be a list of names, beside `properties`");
+        }
+        if schema.get("properties").is_some_and(|properties| !properties.is_object()) {
+            self.note(path, "`properties` must be an object");
         }
     }
 

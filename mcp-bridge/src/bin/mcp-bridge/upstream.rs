@@ -44,7 +44,7 @@ impl Target {
         let parts = parts.context("a URL starts with http:// or https://, and has no spaces")?;
         let authority = parts.authority().context("the URL has no host")?;
         let remote = Remote::url(name.unwrap_or(authority.host()), url.trim());
-        let has_credentials = authority.as_str().contains('@');
+        let has_credentials = authority.as_str().contains('@') || parts.query().is_some();
         Ok(Self { is_url: true, has_credentials, ..Self::of_command(remote) })
     }
 

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use mcp_bridge::Remote;
 
-use super::{Variables, place::Place, read_text};
+use super::{Variables, env_file, place::Place, read_text};
 use crate::upstream::Target;
 
 const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
@@ -38,8 +38,8 @@ const KEYS_OF_HOSTS: [&str; 10] = [
 ];
 
 /// The server, unless it is switched off.
-pub(super) fn read(name: &str, place: &Place<'_>) -> Result<Option<Target>> {
-    let entry = Entry { name, place, variables: Variables::of_file(place.file.path) };
+pub(super) fn read(name: &str, place: &Place<'_>, variables: &Variables) -> Result<Option<Target>> {
+    let entry = Entry { name, place, variables };
     if entry.flag("disabled")? == Some(true) || entry.flag("enabled")? == Some(false) {
         return Ok(None);
     }
@@ -66,7 +66,7 @@ pub(super) fn read(name: &str, place: &Place<'_>) -> Result<Option<Target>> {
 struct Entry<'a> {
     name: &'a str,
     place: &'a Place<'a>,
-    variables: Variables,
+    variables: &'a Variables,
 }
 
 impl Entry<'_> {
@@ -123,15 +123,7 @@ impl Entry<'_> {
         if let Some(place) = self.place.member("envFile")? {
             let text = read_text(&self.path(&place)?)
                 .map_err(|cause| place.mistake(format!("{cause:#}")))?;
-            for (index, variable) in dotenvy::from_read_iter(text.as_bytes()).enumerate() {
-                // The parser's own message would quote the line, which may hold a secret.
-                let invalid = |_| {
-                    place.mistake(format!(
-                        "its entry {} is not NAME=value; quote a value that has spaces",
-                        index + 1
-                    ))
-                };
-                let (name, value) = variable.map_err(invalid)?;
+            for (name, value) in env_file::parse(&text).map_err(|cause| place.mistake(cause))? {
                 remote = remote.env(name, value);
             }
         }
@@ -147,8 +139,16 @@ impl Entry<'_> {
                 place.mistake(format!("{} is not a folder", folder.display()))
             );
             remote = remote.current_dir(folder);
+        } else if self.is_of_vs_code() {
+            remote = remote.current_dir(self.variables.workspace());
         }
         Ok(Some(Target::of_command(remote)))
+    }
+
+    /// VS Code starts the servers of a workspace in that folder.
+    fn is_of_vs_code(&self) -> bool {
+        let path = std::path::absolute(self.place.file.path).unwrap_or_default();
+        path.parent().is_some_and(|folder| folder.ends_with(".vscode"))
     }
 
     /// A host's file may list the bridge itself, which would then start itself without end.

@@ -1,6 +1,7 @@
 //! `--config`: the files in which Claude, Cursor and VS Code list their servers.
 
 mod entry;
+mod env_file;
 mod place;
 mod variables;
 
@@ -45,10 +46,11 @@ pub fn read(path: &Path) -> Result<Vec<Target>> {
     let file = File { path, text: &text };
     let root = Place::root(&file, &root);
 
+    let variables = Variables::of_file(path, input_defaults(&root)?);
     let mut targets = Vec::new();
     let mut names_by_prefix = HashMap::new();
     for (name, server) in servers(&root)? {
-        let Some(target) = entry::read(name, &server)? else { continue };
+        let Some(target) = entry::read(name, &server, &variables)? else { continue };
         let prefix = prefix(name);
         if let Some(other) = names_by_prefix.insert(prefix.clone(), name) {
             bail!(server.mistake(format!(
@@ -62,6 +64,18 @@ pub fn read(path: &Path) -> Result<Vec<Target>> {
         root.mistake("there is no server under `mcpServers` or `servers` that is switched on")
     );
     Ok(targets)
+}
+
+/// What VS Code would suggest for each of its inputs that has a default, by their ids.
+fn input_defaults(root: &Place<'_>) -> Result<HashMap<String, String>> {
+    let mut defaults = HashMap::new();
+    let Some(inputs) = root.member("inputs")? else { return Ok(defaults) };
+    for input in inputs.items()? {
+        if let (Some(id), Some(default)) = (input.member("id")?, input.member("default")?) {
+            defaults.insert(id.text()?.to_owned(), default.text()?.to_owned());
+        }
+    }
+    Ok(defaults)
 }
 
 fn servers<'a>(root: &Place<'a>) -> Result<Vec<(&'a str, Place<'a>)>> {

@@ -39,10 +39,15 @@ impl<'a> Place<'a> {
 
     /// The members of an object, without those that are `null`.
     pub fn members(&self) -> Result<Vec<(&'a str, Self)>> {
+        self.members_where(|_| true)
+    }
+
+    /// A settings file has much that is not ours, so only a key that is wanted must stand once.
+    fn members_where(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(&'a str, Self)>> {
         let Value::Object(object) = self.value else { bail!(self.mistake("expected an object")) };
         let mut seen = HashSet::new();
         let mut members = Vec::new();
-        for property in &object.properties {
+        for property in object.properties.iter().filter(|one| is_wanted(one.name.as_str())) {
             let key = property.name.as_str();
             let place = self.inner(format_args!(".{}", key.escape_debug()), &property.value);
             if !seen.insert(key) {
@@ -56,7 +61,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn member(&self, key: &str) -> Result<Option<Self>> {
-        Ok(self.members()?.into_iter().find(|(name, _)| *name == key).map(|(_, place)| place))
+        Ok(self.members_where(|name| name == key)?.pop().map(|(_, place)| place))
     }
 
     pub fn items(&self) -> Result<Vec<Self>> {

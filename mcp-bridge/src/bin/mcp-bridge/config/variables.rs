@@ -1,28 +1,34 @@
 //! The `${...}` variables of Claude Code, Cursor and VS Code.
 
 use std::{
+    collections::HashMap,
     env,
     path::{MAIN_SEPARATOR_STR, Path, PathBuf},
 };
 
+/// The system sets these, so they are no answer to an input that happens to have such a name.
+const SYSTEM_VARIABLES: [&str; 9] =
+    ["HOME", "HOSTNAME", "LANG", "PATH", "PWD", "SHELL", "TERM", "USER", "USERNAME"];
+
 pub struct Variables {
     workspace: PathBuf,
+    input_defaults: HashMap<String, String>,
 }
 
 impl Variables {
     /// The workspace is the working directory.
     pub fn of_process() -> Self {
-        Self { workspace: env::current_dir().unwrap_or_default() }
+        Self { workspace: env::current_dir().unwrap_or_default(), input_defaults: HashMap::new() }
     }
 
     /// The workspace is the folder that holds the file, or that holds its `.vscode` or `.cursor`.
-    pub fn of_file(path: &Path) -> Self {
+    pub fn of_file(path: &Path, input_defaults: HashMap<String, String>) -> Self {
         let mut workspace = std::path::absolute(path).unwrap_or_default();
         workspace.pop();
         if workspace.ends_with(".vscode") || workspace.ends_with(".cursor") {
             workspace.pop();
         }
-        Self { workspace }
+        Self { workspace, input_defaults }
     }
 
     pub fn workspace(&self) -> &Path {
@@ -47,6 +53,18 @@ impl Variables {
         Ok(expanded + text)
     }
 
+    fn input(&self, id: &str) -> Result<String, String> {
+        let mut name =
+            id.to_uppercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        if SYSTEM_VARIABLES.contains(&name.as_str()) {
+            name.insert_str(0, "INPUT_");
+        }
+        let value = env::var(&name).ok().or_else(|| self.input_defaults.get(id).cloned());
+        value.ok_or_else(|| {
+            format!("VS Code would ask for `{id}`, which the bridge cannot; set the environment variable {name}")
+        })
+    }
+
     fn value(&self, variable: &str) -> Result<String, String> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         match variable {
@@ -61,11 +79,7 @@ impl Variables {
             _ => {}
         }
         if let Some(id) = variable.strip_prefix("input:") {
-            let name =
-                id.to_uppercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-            return env::var(&name).map_err(|_| {
-                format!("VS Code would ask for `{id}`, which the bridge cannot; set the environment variable {name}")
-            });
+            return self.input(id);
         }
         let variable = variable.strip_prefix("env:").unwrap_or(variable);
         let (name, default) = match variable.split_once(":-") {
