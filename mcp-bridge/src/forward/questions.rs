@@ -2,7 +2,10 @@
 
 use futures_util::future::try_join_all;
 use mcp_client::{Answer, Call, Log, Question};
-use mcp_server::{ClientCapabilities, Ctx, Era, RpcError, types::decode};
+use mcp_server::{
+    ClientCapabilities, Ctx, Era, QuestionError, RpcError,
+    types::{decode, json::JsonText},
+};
 
 pub(crate) fn all_kinds() -> ClientCapabilities {
     ClientCapabilities::FORMS
@@ -23,20 +26,32 @@ pub(super) fn passed_to<T>(ctx: &Ctx, call: Call<T>, era: Era) -> Call<T> {
     })
 }
 
+async fn ask(ctx: Ctx, key: Option<String>, question: Question) -> Result<Answer, RpcError> {
+    try_ask(ctx, key, question).await.map_err(unanswered)?
+}
+
+pub(crate) fn unanswered(error: QuestionError) -> RpcError {
+    RpcError::internal(error.to_string())
+}
+
+/// The caller's answer or error, unless none came.
+///
 /// `key` is the server's own for the question. Before 2026-07-28 there is none.
-pub(crate) async fn ask(
+pub(crate) async fn try_ask(
     ctx: Ctx,
     key: Option<String>,
     question: Question,
-) -> Result<Answer, RpcError> {
+) -> Result<Result<Answer, RpcError>, QuestionError> {
     let kind = question.needs();
     let key = key.as_deref().unwrap_or(match question {
         Question::Sampling(_) => "sampling",
         Question::Roots => "roots",
         _ => "elicitation",
     });
-    let answer = ctx.ask_raw(key, question).await;
-    let answer = answer.map_err(|error| RpcError::internal(error.to_string()))?;
+    Ok(ctx.ask_raw(key, question).await?.and_then(|answer| for_server(kind, answer)))
+}
+
+fn for_server(kind: ClientCapabilities, answer: JsonText) -> Result<Answer, RpcError> {
     // These two differ between revisions, so they are written anew for the server's.
     let decoded = match kind {
         ClientCapabilities::SAMPLING => {

@@ -154,8 +154,13 @@ fn announces_lists(client: &Client) -> bool {
 }
 
 async fn relay(upstream: Weak<Upstream>, mut changes: Subscription) {
-    while let Some(Ok(change)) = changes.next().await {
+    let watched = changes.granted().resource_subscriptions.pop();
+    while let Some(Ok(mut change)) = changes.next().await {
         let Some(upstream) = upstream.upgrade() else { return };
+        // A server may name a part of the resource, but subscribers are known by the whole.
+        if let (Change::Resource(uri), Some(watched)) = (&mut change, &watched) {
+            uri.clone_from(watched);
+        }
         upstream.pass_on(&change);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use mcp_client::{Client, Error, PromptInfo, ResourceInfo, ToolInfo};
+use mcp_client::{Client, Error, ErrorKind, PromptInfo, ResourceInfo, ToolInfo};
 use mcp_server::{
     ListKind, Lookup, RpcError,
     proxy::{Offer, Party},
@@ -198,7 +198,15 @@ impl Entries {
             ListKind::Prompts if offered.prompts => Self::Prompts(client.prompts().await?.to_vec()),
             ListKind::Resources if offered.resources => {
                 let (fixed, templates) = tokio::join!(client.resources(), client.templates());
-                Self::Resources { fixed: fixed?.to_vec(), templates: templates?.to_vec() }
+                let templates = match templates {
+                    // Servers without templates refuse the method with all kinds of codes.
+                    Err(error) if error.kind() == ErrorKind::Rpc => {
+                        tracing::warn!(error = ?error.to_string(), "its templates are left out");
+                        Vec::new()
+                    }
+                    templates => templates?.to_vec(),
+                };
+                Self::Resources { fixed: fixed?.to_vec(), templates }
             }
             _ => Self::None,
         })

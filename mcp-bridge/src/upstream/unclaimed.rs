@@ -10,15 +10,18 @@ use std::{
 
 use mcp_client::{Answer, ClientBuilder, Extension, Log, Question};
 use mcp_server::{
-    ClientCapabilities, Ctx, LogLevel, RpcError,
+    ClientCapabilities, Ctx, LogLevel, QuestionError, RpcError,
     types::model::{Notification, ServerNotification},
 };
+use tokio::time::timeout;
 
 use super::Upstream;
 use crate::{APPS, apps, forward::questions};
 
 /// Servers ask for the roots as soon as they start, and a client can be asked only within a call.
 const ROOTS_PATIENCE: Duration = Duration::from_secs(10 * 60);
+/// A request that has gone unanswered for this long meanwhile is taken to wait for them.
+const HELD_UP_TIME: Duration = Duration::from_secs(2);
 
 impl Upstream {
     /// One client's connection declares what that client did. A shared one declares everything.
@@ -52,23 +55,36 @@ impl Upstream {
         })
     }
 
-    fn newest_call(&self) -> Option<Ctx> {
-        self.state().calls.last_key_value().map(|(_, ctx)| ctx.clone())
+    /// The newest call whose lease has a lower number than this, with its own.
+    fn newest_call_before(&self, number: u64) -> Option<(u64, Ctx)> {
+        let state = self.state();
+        state.calls.range(..number).next_back().map(|(number, ctx)| (*number, ctx.clone()))
     }
 
-    async fn next_call(&self) -> Ctx {
+    /// Waits for a call, unless another request seems to be held up by the question: a server that
+    /// needs the roots for its list of tools would never be called.
+    async fn until_called(&self) {
+        let mut waited_before = None;
         loop {
             let began = self.call_began.notified();
-            if let Some(ctx) = self.newest_call() {
-                return ctx;
+            let waiting = {
+                let state = self.state();
+                if !state.calls.is_empty() {
+                    return;
+                }
+                (state.leases > 0).then_some(state.last_number)
+            };
+            if waiting.is_some() && waiting == waited_before {
+                return;
             }
-            began.await;
+            waited_before = waiting;
+            let _ = timeout(HELD_UP_TIME, began).await;
         }
     }
 
     fn pass_log(&self, log: &Log) {
-        match self.newest_call() {
-            Some(ctx) => questions::pass_log(&ctx, log),
+        match self.newest_call_before(u64::MAX) {
+            Some((_, ctx)) => questions::pass_log(&ctx, log),
             None => self.party.tell(Notification::Log {
                 level: log.level,
                 logger: log.logger.as_deref(),
@@ -79,13 +95,22 @@ impl Upstream {
 }
 
 /// Puts a question to the connection's one client, through the newest of its calls.
+///
+/// The call that caused it waits for the answer. So if the one that carries it ends first, it is
+/// put again through the next.
 async fn ask(upstream: Weak<Upstream>, question: Question) -> Result<Answer, RpcError> {
     let upstream = upstream.upgrade().ok_or_else(no_known_caller)?;
-    let call = match question {
-        Question::Roots => tokio::time::timeout(ROOTS_PATIENCE, upstream.next_call()).await.ok(),
-        _ => upstream.newest_call(),
-    };
-    questions::ask(call.ok_or_else(no_known_caller)?, None, question).await
+    if let Question::Roots = question {
+        let _ = timeout(ROOTS_PATIENCE, upstream.until_called()).await;
+    }
+    let mut older_than = u64::MAX;
+    while let Some((number, call)) = upstream.newest_call_before(older_than) {
+        match questions::try_ask(call, None, question.clone()).await {
+            Err(QuestionError::Disconnected) => older_than = number,
+            outcome => return outcome.map_err(questions::unanswered)?,
+        }
+    }
+    Err(no_known_caller())
 }
 
 fn no_known_caller() -> RpcError {

@@ -141,7 +141,7 @@ fn asking_tools() -> Group {
     let form = unsorted.clone();
     let survey = move |_: Value, ctx: Ctx| {
         let question = Question::Form { message: "Which?".into(), schema: form.clone() };
-        async move { ctx.ask_raw("survey", question).await.map(|answer| answer.to_string()) }
+        async move { Ok::<_, ToolError>(ctx.ask_raw("survey", question).await??.to_string()) }
     };
     let interview = |(), ctx: Ctx| async move {
         let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}});

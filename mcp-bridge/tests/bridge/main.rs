@@ -8,4 +8,6 @@ mod fixture;
 mod guards;
 mod isolation;
 mod passing;
+#[cfg(unix)]
+mod scripted;
 mod support;

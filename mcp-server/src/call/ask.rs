@@ -12,7 +12,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::timeout;
 
 use super::{Ctx, state::State};
-use crate::{account::Part, base::error::QuestionError};
+use crate::{
+    account::Part,
+    base::{error::QuestionError, excerpt},
+};
 
 /// Questions for the client and its model. Each takes a key, which names it within the call and may
 /// be used again.
@@ -37,6 +40,17 @@ impl Ctx {
         key: &str,
         question: Question,
     ) -> Result<Node<'static>, QuestionError> {
+        self.await_answer(key, question).await?.map_err(|error| {
+            QuestionError::Failed(format!("the client said: {}", excerpt(&error.message)))
+        })
+    }
+
+    /// The same, with the client's own error kept whole.
+    pub(super) async fn await_answer(
+        &self,
+        key: &str,
+        question: Question,
+    ) -> Result<Result<Node<'static>, Error>, QuestionError> {
         let open = self.open(key, question);
         let mut answer = poll_fn(|task| self.state().questions().poll(&open.key, task.waker()));
         let limits = self.limits();
@@ -51,9 +65,13 @@ impl Ctx {
             self.state().questions().has_lost_answer = true;
             return Err(QuestionError::Expired);
         };
-        let answer = answer?;
-        let answer = Node::parse(answer.as_bytes(), limits.nesting);
-        answer.map(Node::into_owned).map_err(|error| QuestionError::Invalid(error.to_string()))
+        let result = match answer? {
+            Ok(result) => result,
+            Err(error) => return Ok(Err(error)),
+        };
+        let result = Node::parse(result.as_bytes(), limits.nesting);
+        let result = result.map_err(|error| QuestionError::Invalid(error.to_string()))?;
+        Ok(Ok(result.into_owned()))
     }
 
     fn open(&self, key: &str, question: Question) -> Asking<'_> {

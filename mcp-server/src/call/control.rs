@@ -23,7 +23,6 @@ use crate::{
     account::{Part, SMALL_BYTES},
     base::{
         error::QuestionError,
-        excerpt,
         limits::{Limits, too_large},
         lock,
         signal::Signal,
@@ -252,13 +251,11 @@ impl Ctx {
 
     /// Passes on the client's response to a request of ours.
     pub(crate) fn answer_request(&self, request: &Id, answer: Answer) {
-        let failed =
-            |said: String| QuestionError::Failed(format!("the client said: {}", excerpt(&said)));
         let mut state = self.state();
         self.admit_answers(&mut state, answer.iter());
         let mut open = state.questions().unanswered();
         if let Some(open) = open.find(|open| open.request.as_ref() == Some(request)) {
-            open.settle(answer.map_err(failed));
+            open.settle(Ok(answer));
         }
     }
 

@@ -16,8 +16,8 @@ use mcp_types::{
 use super::request_state::Given;
 use crate::base::{error::QuestionError, limits::after_effects, seal::digest};
 
-/// A client's result as JSON text, or the message of its error.
-pub(crate) type Answer = Result<String, String>;
+/// A client's result as JSON text, or its error.
+pub(crate) type Answer = Result<String, Error>;
 
 /// Results as JSON text, by the keys of their questions.
 pub(crate) type Answers = Vec<(String, String)>;
@@ -33,7 +33,7 @@ pub(super) struct OpenQuestion {
     is_posed: bool,
     /// The request that carried it, before 2026-07-28.
     pub request: Option<Id>,
-    answer: Option<Result<String, QuestionError>>,
+    answer: Option<Result<Answer, QuestionError>>,
     waker: Option<Waker>,
 }
 
@@ -47,7 +47,7 @@ impl OpenQuestion {
     }
 
     /// Gives it its answer, unless it has one.
-    pub fn settle(&mut self, answer: Result<String, QuestionError>) {
+    pub fn settle(&mut self, answer: Result<Answer, QuestionError>) {
         self.answer.get_or_insert(answer);
         if let Some(waker) = self.waker.take() {
             waker.wake();
@@ -105,14 +105,14 @@ impl Questions {
         });
         if let Some(given) = given.iter_mut().find(|given| given.key == key) {
             given.question = Some(open.digest());
-            open.settle(Ok(given.answer.clone()));
+            open.settle(Ok(Ok(given.answer.clone())));
         }
         self.open.push(open);
         self.has_changed = true;
         key
     }
 
-    pub fn poll(&mut self, key: &str, waker: &Waker) -> Poll<Result<String, QuestionError>> {
+    pub fn poll(&mut self, key: &str, waker: &Waker) -> Poll<Result<Answer, QuestionError>> {
         let Some(open) = self.open.iter_mut().find(|open| open.key == key) else {
             return Poll::Ready(Err(QuestionError::Disconnected));
         };
@@ -150,7 +150,7 @@ impl Questions {
     pub fn answer(&mut self, answers: &Answers) {
         for open in self.unanswered().filter(|open| open.is_posed) {
             if let Some((_, answer)) = answers.iter().find(|(key, _)| *key == open.key) {
-                open.settle(Ok(answer.clone()));
+                open.settle(Ok(Ok(answer.clone())));
             }
         }
         self.has_changed = true;

@@ -3,6 +3,7 @@
 use mcp_types::{
     Revision, encode,
     json::{JsonText, Node},
+    jsonrpc::Error,
     jsonrpc::meta_key,
     model::{Extension, LogLevel, Meta, Notification, Question, TASKS_EXTENSION, client_extension},
 };
@@ -47,21 +48,22 @@ impl Ctx {
         ids.filter(|id| *id != TASKS_EXTENSION).filter_map(extension).collect()
     }
 
-    /// Puts any question to the client, and returns its result as it came, be that a refusal.
+    /// Puts any question to the client, and returns its result or its error as it came.
     ///
     /// The question is written for the client's revision. Neither it nor the answer is checked.
     pub async fn ask_raw(
         &self,
         key: &str,
         mut question: Question,
-    ) -> Result<JsonText, QuestionError> {
+    ) -> Result<Result<JsonText, Error>, QuestionError> {
         // One that was asked under 2026-07-28 has no id, and 2025-11-25 needs one.
         if let Question::Url { id, .. } = &mut question
             && id.is_empty()
         {
             *id = format!("{:032x}", random());
         }
-        Ok(JsonText::from(&self.put(key, question).await?))
+        let answer = self.await_answer(key, question).await?;
+        Ok(answer.map(|result| JsonText::from(&result)))
     }
 
     /// The least severe log message that the client wants, if it wants any.

@@ -109,7 +109,7 @@ impl Found {
 
     /// The same once its variables are repaired: `note://01` misses a fixed `note://1`, and reaches
     /// a template as that very number.
-    pub fn bypasses_another_by_repair(&self, access: Access<'_>, contents: &Contents) -> bool {
+    fn bypasses_another_by_repair(&self, access: Access<'_>, contents: &Contents) -> bool {
         let Some(template) = &self.resource.template else { return false };
         let is_itself = |other: &Arc<MountedResource>| Arc::ptr_eq(other, &self.resource);
         if contents.resources.is_empty() && contents.templates.values().all(is_itself) {
@@ -162,13 +162,23 @@ impl Found {
         names.iter().all(|name| access.sees(guards, ListKind::Resources, name))
     }
 
-    /// Admits a caller who has asked for it as `uri`.
-    pub fn admit(&self, access: Access<'_>, uri: &str) -> Result<(), Error> {
+    /// Admits a caller who has asked for it as `uri`. `sourced` is what the sources gave for that.
+    pub fn admit(
+        &self,
+        access: Access<'_>,
+        sourced: Option<&Contents>,
+        uri: &str,
+    ) -> Result<(), Error> {
         if !self.is_visible(access) {
             access.report(uri, RefusalReason::Filtered);
             return Err(not_found(uri));
         }
-        access.require_scopes(self.scopes(), uri)
+        access.require_scopes(self.scopes(), uri)?;
+        let is_bypass = |contents: &Contents| self.bypasses_another_by_repair(access, contents);
+        if is_bypass(&access.server.contents()) || sourced.is_some_and(is_bypass) {
+            return Err(not_found(uri));
+        }
+        Ok(())
     }
 
     pub fn scopes(&self) -> &[String] {

@@ -21,7 +21,7 @@ use crate::{
         outcome::{Outcome, Payload},
         resource::not_found,
     },
-    server::{contents::Contents, request::RequestScope},
+    server::request::RequestScope,
     transport::Handled,
 };
 
@@ -30,12 +30,7 @@ pub(crate) fn read(scope: &mut RequestScope<'_>) -> Result<Handled, Error> {
     let Some(found) = find_in(&scope.server.contents(), scope.sourced.as_deref(), &uri) else {
         return scope.ask_sources_or(ListKind::Resources, &uri, not_found(&uri));
     };
-    found.admit(scope.access(), &uri)?;
-    let is_bypass =
-        |contents: &Contents| found.bypasses_another_by_repair(scope.access(), contents);
-    if is_bypass(&scope.server.contents()) || scope.sourced.as_deref().is_some_and(is_bypass) {
-        return Err(not_found(&uri));
-    }
+    found.admit(scope.access(), scope.sourced.as_deref(), &uri)?;
 
     let handler = &found.resource.handler;
     let is_guarded = !scope.server.config().guards.is_empty() || !handler.policy.guards.is_empty();

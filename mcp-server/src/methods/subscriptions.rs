@@ -45,7 +45,8 @@ pub(crate) fn listen(scope: &mut RequestScope<'_>) -> Result<Handled, Error> {
     for uri in std::mem::take(&mut filter.resource_subscriptions) {
         match find_in(&scope.server.contents(), scope.sourced.as_deref(), &uri) {
             // The acknowledgement tells the client what it was not granted.
-            Some(found) if found.admit(scope.access(), &uri).is_err() => {}
+            Some(found) if found.admit(scope.access(), scope.sourced.as_deref(), &uri).is_err() => {
+            }
             Some(found) => {
                 let proxy = found.resource.handler.forwarding.clone().map(|to| to.proxy);
                 watched.push(Watched { uri, scopes: found.scopes().to_vec(), proxy });

@@ -18,7 +18,7 @@ use super::{
     live::Live,
 };
 use crate::{
-    account::Holder,
+    account::{Holder, SMALL_BYTES},
     base::{Table, excerpt, ids::SessionKey},
     call::{Ctx, running::RunningCalls},
     cluster::{
@@ -120,6 +120,13 @@ async fn cancel_elsewhere(
     Ok(Receipt::NotHere)
 }
 
+/// A client's error is kept without a charge, so it must be small.
+fn shortened(error: Error) -> Error {
+    let mut short = Error::new(error.code, excerpt(&error.message));
+    short.data = error.data.filter(|data| data.to_string().len() <= SMALL_BYTES);
+    short
+}
+
 /// Passes on a handshake client's answer to a question.
 pub(super) fn answer(
     server: &Server,
@@ -133,7 +140,7 @@ pub(super) fn answer(
     };
     let answer = || match outcome {
         Ok(result) => Ok(result.to_string()),
-        Err(error) => Err(excerpt(&error.message)),
+        Err(error) => Err(shortened(error)),
     };
     if replica != server.live().replica && may_span_replicas(server, peer) {
         let sender = Sender::from(&peer.caller);

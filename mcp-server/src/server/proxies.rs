@@ -22,7 +22,7 @@ use crate::{
     proxy::{Offer, Party, Proxy, unlisted_resource},
 };
 
-/// How long a list waits for a proxy, if the server has other things to list.
+/// How long a list or a read waits for a proxy, if the server has other things to list.
 const LIST_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Server {
@@ -56,14 +56,15 @@ impl RequestScope<'_> {
     }
 }
 
-/// Asks a proxy for a whole list. One that hangs must not hold up what the others have.
-pub(super) async fn list(
+/// Asks a proxy for what other sources may have too. One that hangs must not hold them up.
+pub(super) async fn ask_in_time(
     server: &Server,
     proxy: &dyn Proxy,
-    kind: ListKind,
+    lookup: Lookup,
     party: Party,
 ) -> Result<Offer, Error> {
-    let asking = proxy.offer(Lookup { kind, name: None }, party);
+    let kind = lookup.kind;
+    let asking = proxy.offer(lookup, party);
     if is_all_there_is(server, kind) {
         return asking.await;
     }

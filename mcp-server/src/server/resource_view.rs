@@ -52,7 +52,7 @@ impl ResourceView<'_> {
     pub fn admit(&self, uri: &str) -> Result<Option<ResourceEntry>, Error> {
         let found = find(&self.contents, uri).filter(|found| found.resource.template.is_none());
         let Some(found) = found else { return Ok(None) };
-        match found.admit(self.ctx.access(), uri) {
+        match found.admit(self.ctx.access(), None, uri) {
             Ok(()) => Ok(Some(ResourceEntry(found.resource))),
             Err(error) if error.code == crate::code::FORBIDDEN => Err(error),
             Err(_) => Ok(None),

@@ -137,6 +137,9 @@ impl Search {
                 Ok(SourceAnswer::Offer(offer)) => {
                     let offered = offer.contents(&source);
                     if proxies::add_named(&mut self.found, &offered, kind, name) {
+                        if kind == ListKind::Resources {
+                            self.prefer_listed(name);
+                        }
                         return Ok(None);
                     }
                     with_unlisted.extend(offer.has_unlisted().then_some((source, offered)));
@@ -151,6 +154,21 @@ impl Search {
         let is_found = kind == ListKind::Resources
             && (find(&self.found, name).is_some() || self.add_unlisted(&with_unlisted, name));
         Ok(failure.filter(|_| !is_found))
+    }
+
+    /// A resource that one proxy has listed comes before the template of another, as within one.
+    fn prefer_listed(&mut self, uri: &str) {
+        let key = uri::key(uri);
+        if self.found.resources.contains_key(key.as_str()) {
+            return;
+        }
+        let listed = self.sources.iter().find_map(|source| {
+            let offer = source.proxy()?.known_offer(ListKind::Resources, &self.party)?;
+            offer.contents(source).resources.get(key.as_str()).cloned()
+        });
+        if let Some(resource) = listed {
+            self.found.resources.insert(key.into(), resource);
+        }
     }
 
     /// Hooks come after filters and scopes, and those are known only once the thing is found. So no
@@ -174,6 +192,11 @@ impl Search {
         }
         let lookup = Lookup { kind, name: Some(own_name.to_owned()) };
         match &source.finder {
+            // A URI has no prefix that would say whose it is.
+            Finder::Proxy(proxy) if kind == ListKind::Resources => {
+                let (server, party) = (self.ctx.server(), self.party.clone());
+                proxies::ask_in_time(server, &**proxy, lookup, party).await.map(SourceAnswer::Offer)
+            }
             Finder::Proxy(proxy) => {
                 proxy.offer(lookup, self.party.clone()).await.map(SourceAnswer::Offer)
             }
@@ -280,7 +303,7 @@ impl OwnStart for SourceListing {
         Ok(Box::pin(async move {
             let found = match &source.finder {
                 Finder::Proxy(proxy) => {
-                    let offer = proxies::list(ctx.server(), &**proxy, lookup.kind, party).await;
+                    let offer = proxies::ask_in_time(ctx.server(), &**proxy, lookup, party).await;
                     offer.map(SourceAnswer::Offer).map_err(ToolError::from)
                 }
                 Finder::Function(find) => find(lookup, ctx).await.map(SourceAnswer::Group),

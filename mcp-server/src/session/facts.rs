@@ -77,7 +77,7 @@ pub(crate) fn subscribe(scope: &mut RequestScope<'_>) -> Result<Handled, Error> 
     let Some(found) = find_in(&scope.server.contents(), scope.sourced.as_deref(), &uri) else {
         return scope.ask_sources_or(ListKind::Resources, &uri, not_found(&uri));
     };
-    found.admit(scope.access(), &uri)?;
+    found.admit(scope.access(), scope.sourced.as_deref(), &uri)?;
     let key = uri::key(&uri);
     let subscription =
         Subscription { spelling: Some(uri.to_string()), scopes: found.scopes().to_vec() };

@@ -240,8 +240,11 @@ async fn another_spelling_of_a_number_is_no_way_around_a_fixed_resources_scopes(
     });
     let server = server().mount(Group::new().with(secret).scopes(["admin"])).mount(any);
     let mut client = client(&server, NEW);
+    let mut session = Wire::open(&server, OLD).await;
     for uri in ["note://1", "note://01", "note://1.0", "note://1e0"] {
         assert!(client.read(uri).await.is_err(), "{uri}");
+        let subscribed = session.request("resources/subscribe", json!({ "uri": uri })).await;
+        assert!(subscribed["error"].is_object(), "{uri}");
     }
     assert_eq!(client.read("note://2.0").await.unwrap().text(), "2");
 }

@@ -23,8 +23,6 @@ pub mod code {
     pub const INTERNAL_ERROR: i32 = -32603;
     /// There is no such resource. The encoder sends [`INVALID_PARAMS`] from 2026-07-28.
     pub const RESOURCE_NOT_FOUND: i32 = -32002;
-    /// The user must visit the URLs in the error's data first. Only at 2025-11-25.
-    pub const URL_ELICITATION_REQUIRED: i32 = -32042;
     /// An HTTP header is missing or disagrees with the body.
     pub const HEADER_MISMATCH: i32 = -32020;
     /// The request needs a capability that the client did not declare.
