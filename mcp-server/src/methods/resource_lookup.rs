@@ -107,7 +107,7 @@ impl Found {
         self.lacks_guards_of(contents, &template.encoded_uri_as_path(&self.variables()))
     }
 
-    /// The same once its variables are repaired: `note://01` misses a fixed `note://1`, and reaches
+    /// The same once its variables are repaired: `note://1.0` misses a fixed `note://1`, and reaches
     /// a template as that very number.
     fn bypasses_another_by_repair(&self, access: Access<'_>, contents: &Contents) -> bool {
         let Some(template) = &self.resource.template else { return false };

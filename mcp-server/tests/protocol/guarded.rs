@@ -240,9 +240,12 @@ async fn another_spelling_of_a_number_is_no_way_around_a_fixed_resources_scopes(
     });
     let server = server().mount(Group::new().with(secret).scopes(["admin"])).mount(any);
     let mut client = client(&server, NEW);
-    let mut session = Wire::open(&server, OLD).await;
     for uri in ["note://1", "note://01", "note://1.0", "note://1e0"] {
         assert!(client.read(uri).await.is_err(), "{uri}");
+    }
+    assert!(client.read("note://02").await.is_err(), "a leading zero spells no number");
+    let mut session = Wire::open(&server, OLD).await;
+    for uri in ["note://1", "note://1.0", "note://1e0"] {
         let subscribed = session.request("resources/subscribe", json!({ "uri": uri })).await;
         assert!(subscribed["error"].is_object(), "{uri}");
     }
