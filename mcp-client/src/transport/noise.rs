@@ -2,7 +2,7 @@
 //!
 //! A `print` without a line break leaves its text in front of the next message. But a log line can
 //! also end in JSON: a copy of our own request, or what another service answered under the same id.
-//! So JSON that is not plainly a message counts only if it has what a server of MCP would send.
+//! So JSON after a label, or without `jsonrpc`, counts only if it is what a server of MCP would send.
 
 use std::collections::BTreeMap;
 
@@ -42,7 +42,12 @@ pub(super) fn may_be_message(line: &[u8]) -> bool {
 pub(super) fn message_start(line: &[u8]) -> Option<usize> {
     let openings = ["jsonrpc", "id", "result", "error", "method"].map(|key| format!("{{\"{key}\""));
     let starts = openings.iter().filter_map(|text| memmem::find(line, text.as_bytes()));
-    starts.min().filter(|start| *start > 0 && is_from_mcp_server(&line[*start..]))
+    let start = starts.min()?;
+    let (text, json) = line.split_at(start);
+    // A log sets its JSON off from its words.
+    let is_label = matches!(text.last()?, b' ' | b'\t' | b':' | b'=');
+    let is_message = if is_label { is_from_mcp_server(json) } else { may_be_message(json) };
+    is_message.then_some(start)
 }
 
 fn is_from_mcp_server(json: &[u8]) -> bool {

@@ -211,8 +211,8 @@ async fn a_busy_sse_server_is_not_reported_as_one_that_refuses_posts() {
 async fn an_error_that_names_a_redirect_leaves_out_its_keys() {
     let (client, mock) = Mock::in_session(builder()).await;
     let call = tokio::spawn(client.call("x", ()));
-    let location = "location: https://me:SECRET@example.com/new/?key=SECRET\r\n";
+    let location = "location: https://me:SECRET@example.com/@new/?key=SECRET\r\n";
     mock.expect("tools/call").await.respond(301, location, "").await;
     let error = call.await.unwrap().unwrap_err().to_string();
-    assert!(error.contains("https://example.com/new/") && !error.contains("SECRET"), "{error}");
+    assert!(error.contains("https://example.com/@new/") && !error.contains("SECRET"), "{error}");
 }

@@ -102,6 +102,10 @@ async fn a_response_that_cannot_be_read_fails_its_call_at_once_and_says_why() {
         (r#"{"jsonrpc": "2.0", "id": ID, "result": {"a": NaN}}"#, "not valid JSON"),
         (r#"{"id": ID, "jsonrpc": "2.0", "result": {"a": NaN}}"#, "not valid JSON"),
         (r#"{"jsonrpc": "2.0", "result": {"a": -Infinity}, "id": ID}"#, "not valid JSON"),
+        (
+            r#"working...{"jsonrpc":"2.0","id":ID,"error":{"code":1,"message":"no city"}}"#,
+            "no city",
+        ),
         (r#"{"jsonrpc":"2.0","id":ID}"#, "neither `result` nor `error`"),
         (r#"{"jsonrpc":"2.0","id":ID,"error":"boom"}"#, "boom"),
         (r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"garbled"}}"#, "garbled"),

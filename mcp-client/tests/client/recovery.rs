@@ -109,7 +109,7 @@ async fn a_lost_session_is_started_again_once_for_all_calls() {
 #[tokio::test]
 async fn a_tools_own_error_is_not_taken_for_a_reason_to_call_again() {
     let errors = [
-        (404, -32000, "Charged the card, but order 7 was not found"),
+        (404, -32000, "Charged the card, but checkout session 7 was not found"),
         (400, -32603, "WebDriverError: invalid session id"),
         (200, -32020, "Out of stock"),
     ];
@@ -120,9 +120,27 @@ async fn a_tools_own_error_is_not_taken_for_a_reason_to_call_again() {
         let error = json!({"code": code, "message": message});
         let body = json!({"jsonrpc": "2.0", "id": request.body["id"], "error": error});
         request.json(status, body).await;
+        if status != 200 {
+            mock.serve("ping", json!({})).await;
+        }
         assert_eq!(soon(call).await.unwrap().unwrap_err().rpc().unwrap().message, message);
-        assert!(mock.was_left_alone());
+        assert!(client.is_connected() && mock.was_left_alone());
     }
+}
+
+#[tokio::test]
+async fn a_session_that_refuses_a_ping_too_is_lost() {
+    let (client, mock) = Mock::in_session(builder()).await;
+    let call = tokio::spawn(client.call("x", ()));
+    for method in ["tools/call", "ping"] {
+        let request = mock.expect(method).await;
+        let error = json!({"code": -32603, "message": "Invalid session ID"});
+        let body = json!({"jsonrpc": "2.0", "id": request.body["id"], "error": error});
+        request.json(400, body).await;
+    }
+    mock.shake_hands("two").await.status(405).await;
+    mock.serve("tools/call", text_result("done")).await;
+    assert_eq!(text(&call.await.unwrap().unwrap()), "done");
 }
 
 #[tokio::test]

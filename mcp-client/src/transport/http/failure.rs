@@ -21,7 +21,7 @@ pub(super) struct Failure {
     body: String,
     rpc: Option<RpcError>,
     /// Whether that error names a request of ours, so that a handler can have given it.
-    has_request_id: bool,
+    pub has_request_id: bool,
 }
 
 impl Failure {
@@ -57,30 +57,15 @@ impl Failure {
             code,
             Some(code::METHOD_NOT_FOUND | code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND)
         );
+        let says = |words| self.body.to_ascii_lowercase().contains(words);
         // The specification asks for 404. Servers on the TypeScript SDK say 400, and early rmcp 401.
         match self.status {
             _ if is_from_method => false,
             StatusCode::NOT_FOUND => true,
-            _ if self.may_be_from_handler() => false,
-            StatusCode::BAD_REQUEST => {
-                self.says("valid session id") || self.says("server not initialized")
-            }
-            StatusCode::UNAUTHORIZED => self.hint.is_none() && self.says("session not found"),
+            StatusCode::BAD_REQUEST => says("valid session id") || says("server not initialized"),
+            StatusCode::UNAUTHORIZED => self.hint.is_none() && says("session not found"),
             _ => false,
         }
-    }
-
-    /// Whether the request may have run, although the status says that it was refused.
-    pub fn may_be_from_handler(&self) -> bool {
-        // The codes with which the SDKs' transports refuse a request.
-        let is_refusal =
-            |error: &RpcError| matches!(error.code, code::INVALID_REQUEST | -32000 | -32001);
-        let is_about_session = self.says("session") || self.says("not initialized");
-        self.has_request_id && !(self.rpc.as_ref().is_some_and(is_refusal) && is_about_session)
-    }
-
-    fn says(&self, words: &str) -> bool {
-        self.body.to_ascii_lowercase().contains(words)
     }
 
     pub fn into_error(self) -> Error {
@@ -105,10 +90,10 @@ impl Failure {
 /// A redirect repeats the URL, whose query or user may be a key.
 fn without_secrets(location: &str) -> String {
     let location = location.split(['?', '#']).next().unwrap_or_default();
-    match (location.split_once("//"), location.rsplit_once('@')) {
-        (Some((scheme, _)), Some((_, from_host))) => format!("{scheme}//{from_host}"),
-        _ => location.to_owned(),
-    }
+    let Some((scheme, rest)) = location.split_once("//") else { return location.to_owned() };
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    format!("{scheme}//{host}{path}")
 }
 
 /// The error of a request that the server did not act on because it has forgotten the session.

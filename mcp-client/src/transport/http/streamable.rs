@@ -150,13 +150,31 @@ impl Endpoint {
         let failure = Box::pin(Failure::read(response)).await;
         let is_in_session = self.session_id.get().is_some()
             && head.is_none_or(|head| head.revision.era() == Era::Handshake);
-        if is_in_session && failure.is_lost_session() {
+        let is_lost = is_in_session
+            && failure.is_lost_session()
+            && (!failure.has_request_id || Box::pin(self.refuses_ping()).await);
+        if is_lost {
             self.router.retire(lost_session());
-            if !failure.may_be_from_handler() {
-                return Err(lost_session());
-            }
+            return Err(lost_session());
         }
         Err(failure.into_error())
+    }
+
+    /// A tool's own error can look like a lost session, and its call must not be sent again. No
+    /// tool answers a ping, so that tells them apart.
+    async fn refuses_ping(&self) -> bool {
+        const PING: &[u8] = br#"{"jsonrpc":"2.0","id":"session-check","method":"ping"}"#;
+        let add_headers = |headers: &mut HeaderMap| {
+            headers.insert(CONTENT_TYPE, JSON);
+            headers.insert(ACCEPT, JSON_OR_EVENTS);
+            self.add_session_headers(headers);
+        };
+        match self.fetch(Method::POST, &add_headers, PING.into()).await {
+            Ok(response) if !response.status.is_success() => {
+                Failure::read(response).await.is_lost_session()
+            }
+            _ => false,
+        }
     }
 
     /// Opens the GET stream, or resumes the stream that `events` has read so far.
@@ -300,9 +318,11 @@ impl Endpoint {
                     events = EventParser::new(limit);
                 }
                 Err(error) => {
-                    // The server had this stream before. Without it no change would be heard
-                    // again, so subscriptions must renew themselves in a new session, or fail.
-                    if was_open {
+                    let is_forgotten = matches!(error.status(), Some(400 | 404))
+                        && self.session_id.get().is_some();
+                    // No change would be heard again, so subscriptions must renew themselves in a
+                    // new session, or fail.
+                    if was_open && (is_forgotten || error.kind() == ErrorKind::Unauthorized) {
                         self.router.retire(lost_session());
                     }
                     return tracing::debug!(%error, "the server offers no GET stream");
