@@ -77,7 +77,7 @@ impl Upstream {
         Some(latest.offer.clone())
     }
 
-    pub async fn offer(&self, lookup: Lookup, asker: &Party) -> Result<Offer, RpcError> {
+    pub async fn offer(self: &Arc<Self>, lookup: Lookup, asker: &Party) -> Result<Offer, RpcError> {
         let kind = lookup.kind;
         let Some(name) = &lookup.name else { return self.whole_list(kind, asker).await };
         // A resource need not be listed to be read.
@@ -85,14 +85,30 @@ impl Upstream {
         if let Some(offer) = self.known_offer(kind).filter(will_do) {
             return Ok(offer);
         }
-        match self.fetch(kind).await {
-            Ok((offer, _)) => Ok(offer),
-            Err(error) => {
-                let mut state = self.state();
-                let earlier = state.lists.of(kind).latest.as_ref();
-                earlier.map(|earlier| earlier.offer.clone()).filter(will_do).ok_or(error)
-            }
+        let fetched = match kind {
+            ListKind::Resources => self.fetch_resources_to_the_end().await,
+            _ => self.fetch(kind).await.map(|(offer, _)| offer),
+        };
+        fetched.or_else(|error| self.latest_offer(kind).filter(will_do).ok_or(error))
+    }
+
+    /// The list as it was last fetched, out of date or not.
+    pub fn latest_offer(&self, kind: ListKind) -> Option<Offer> {
+        Some(self.state().lists.0.get(&kind)?.latest.as_ref()?.offer.clone())
+    }
+
+    /// A read gives up on a slow list. The fetch goes on, one at a time, for the next read.
+    async fn fetch_resources_to_the_end(self: &Arc<Self>) -> Result<Offer, RpcError> {
+        let turn = Arc::clone(&self.resource_fetch).lock_owned().await;
+        if let Some(offer) = self.known_offer(ListKind::Resources) {
+            return Ok(offer);
         }
+        let upstream = Arc::clone(self);
+        let fetching = tokio::spawn(async move {
+            let _turn = turn;
+            upstream.fetch(ListKind::Resources).await.map(|(offer, _)| offer)
+        });
+        fetching.await.unwrap_or_else(|_| Err(self.unavailable()))
     }
 
     async fn whole_list(&self, kind: ListKind, asker: &Party) -> Result<Offer, RpcError> {

@@ -37,6 +37,8 @@ pub(crate) struct Upstream {
     link_changed: Notify,
     /// Wakes a question that waits for a call to be asked in.
     call_began: Notify,
+    /// Held while the list of resources is fetched for a read.
+    resource_fetch: Arc<tokio::sync::Mutex<()>>,
 }
 
 struct State {
@@ -85,6 +87,7 @@ impl Upstream {
             supervisor_wake: Notify::new(),
             link_changed: Notify::new(),
             call_began: Notify::new(),
+            resource_fetch: Arc::default(),
         }
     }
 

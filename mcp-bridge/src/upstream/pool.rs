@@ -58,7 +58,12 @@ impl Pool {
 
     pub fn known_offer(&self, kind: ListKind, party: &Party) -> Option<Offer> {
         let id = self.widened(party.clone()).id();
-        lock(&self.upstreams).by_party.get(&id)?.known_offer(kind)
+        let upstreams = lock(&self.upstreams);
+        let upstream = upstreams.by_party.get(&id)?;
+        match kind {
+            ListKind::Resources => upstream.latest_offer(kind),
+            _ => upstream.known_offer(kind),
+        }
     }
 
     /// The party's upstream, which is made if there is none. `call` is the call that it is for.

@@ -21,7 +21,7 @@ use crate::{APPS, apps, forward::questions};
 /// Servers ask for the roots as soon as they start, and a client can be asked only within a call.
 const ROOTS_PATIENCE: Duration = Duration::from_secs(10 * 60);
 /// A request that has gone unanswered for this long meanwhile is taken to wait for them.
-const HELD_UP_TIME: Duration = Duration::from_secs(2);
+const HELD_UP_TIME: Duration = Duration::from_secs(4);
 
 impl Upstream {
     /// One client's connection declares what that client did. A shared one declares everything.
@@ -96,8 +96,8 @@ impl Upstream {
 
 /// Puts a question to the connection's one client, through the newest of its calls.
 ///
-/// The call that caused it waits for the answer. So if the one that carries it ends first, it is
-/// put again through the next.
+/// The call that caused it waits for the answer. So if the one that carries it is answered
+/// first, it is put again through the next. One that the client cancels takes the question with it.
 async fn ask(upstream: Weak<Upstream>, question: Question) -> Result<Answer, RpcError> {
     let upstream = upstream.upgrade().ok_or_else(no_known_caller)?;
     if let Question::Roots = question {
@@ -105,8 +105,8 @@ async fn ask(upstream: Weak<Upstream>, question: Question) -> Result<Answer, Rpc
     }
     let mut older_than = u64::MAX;
     while let Some((number, call)) = upstream.newest_call_before(older_than) {
-        match questions::try_ask(call, None, question.clone()).await {
-            Err(QuestionError::Disconnected) => older_than = number,
+        match questions::try_ask(call.clone(), None, question.clone()).await {
+            Err(QuestionError::Disconnected) if !call.is_cancelled() => older_than = number,
             outcome => return outcome.map_err(questions::unanswered)?,
         }
     }

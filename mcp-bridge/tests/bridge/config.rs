@@ -25,7 +25,7 @@ async fn it_reads_the_file_of_vs_code() {
     fs::write(workspace.join(".env"), "# secrets\r\nFROM_FILE=\"a b\"\r\nPORT=1\r\n").unwrap();
     let text = r#"{
       // The team's servers.
-      "inputs": [{"id": "team-name", "type": "promptString"}, {"id": "path", "default": "/srv"}],
+      "inputs": [{"id": "team-name", "type": "promptString"}, {"id": "path", "default": "/srv"}, {"id": "unused", "default": []}],
       "editor.fontSize": 12, "editor.fontSize": 14,
       "servers": {
         "my files": {

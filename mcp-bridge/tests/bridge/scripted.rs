@@ -93,15 +93,21 @@ async fn a_listed_resource_comes_before_the_template_of_another_server() {
     };
     let wide = r#"*templates/list*) reply '{"resourceTemplates":[{"uriTemplate":"x://{+path}","name":"a"}]}' ;;"#;
     let exact = r#"
+        *tools/call*) send '"method":"notifications/resources/list_changed"'; say done ;;
         *resources/list*) reply '{"resources":[{"uri":"x://b/readme","name":"b"}]}' ;;
         *templates/list*) send "\"id\":$id,"'"error":{"code":-32603,"message":"none"}' ;;"#;
     let both = Group::new()
         .with(scripted("a", &(reads("a") + wide)).into_group())
-        .with(scripted("b", &(reads("b") + exact)).into_group());
+        .with(scripted("b", &(reads("b") + exact)).prefixed("b_"));
     let client = connect(OLD, &gateway(both).await).await;
     assert_eq!(client.resources().await.unwrap().len(), 1);
     assert_eq!(read(&client, "x://b/readme").await.unwrap(), "b");
     assert_eq!(read(&client, "x://b/other").await.unwrap(), "a");
+
+    let mut changes = client.subscribe(Topics::all_lists()).await.unwrap();
+    call(&client, "b_other").await;
+    soon(changes.next()).await.unwrap().unwrap();
+    assert_eq!(read(&client, "x://b/readme").await.unwrap(), "b");
 }
 
 #[tokio::test]
@@ -112,4 +118,11 @@ async fn a_change_to_a_part_of_a_resource_reaches_its_subscriber() {
     let mut changes = client.subscribe(Topics::default().resource("x://a")).await.unwrap();
     call(&client, "other").await;
     assert_eq!(soon(changes.next()).await.unwrap().unwrap(), Change::Resource("x://a".into()));
+}
+
+#[tokio::test]
+async fn a_server_that_never_answers_does_not_hold_up_the_reads_of_another() {
+    let silent = scripted("silent", r#"*'"initialize"'*) ;;"#).into_group();
+    let url = gateway(Group::new().with(silent).with(child(OLD).into_group())).await;
+    assert_eq!(read(&connect(OLD, &url).await, "note://first").await.unwrap(), "the first");
 }

@@ -50,6 +50,9 @@ pub trait Proxy: Send + Sync + 'static {
 
     /// The latest offer of this kind, if it is not out of date. A call of a tool or a prompt that
     /// it has then begins at once, like that of a mounted one.
+    ///
+    /// Of resources, one that is out of date will do. It only keeps a URI that this proxy has listed
+    /// from going to the template of another.
     fn known_offer(&self, _kind: ListKind, _party: &Party) -> Option<Offer> {
         None
     }

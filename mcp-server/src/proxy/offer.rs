@@ -188,7 +188,7 @@ fn tool(
     profile: Option<Profile>,
     checks_arguments: bool,
 ) -> Result<MountedTool, String> {
-    let compile = |is_unchecked: bool| {
+    let compile = |is_unchecked: bool, profile: Option<Profile>| {
         let to = forwarding(source, &info.labels.name);
         let mut definition = definition(source, info.input_schema.clone(), to, call_tool);
         definition.is_unchecked = is_unchecked;
@@ -202,10 +202,13 @@ fn tool(
         tool.compile().map_err(|error| error.to_string())
     };
     let mut tool = match profile {
-        _ if checks_arguments => compile(false)?,
+        _ if checks_arguments => compile(false, profile)?,
         // A model sends `null` for what it would leave out, and only the check removes that again.
-        Some(Profile::OpenAiStrict) => compile(false).or_else(|_| compile(true))?,
-        _ => compile(true)?,
+        Some(Profile::OpenAiStrict) => compile(false, profile).or_else(|error| {
+            tracing::warn!(tool = ?info.labels.name, error, "a tool is portable, but not strict");
+            compile(true, Some(Profile::Portable))
+        })?,
+        _ => compile(true, profile)?,
     };
     let info = without_execution(info)?;
     tool.is_unchecked = true;

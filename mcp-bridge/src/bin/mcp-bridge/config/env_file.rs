@@ -24,8 +24,9 @@ pub(super) fn parse(text: &str) -> Result<Vec<(String, String)>> {
         let value = match value.trim_start().split_at_checked(1) {
             Some((quote, start)) if quote.starts_with(QUOTES) => {
                 let later_lines = lines.by_ref().map(|(_, line)| line);
-                quoted(quote, start, later_lines)
-                    .with_context(|| format!("the quote on its line {number} is not closed"))?
+                quoted(quote, start, later_lines).with_context(|| {
+                    format!("the quote on its line {number} does not end a line")
+                })?
             }
             _ => without_comment(value).trim().to_owned(),
         };
@@ -42,7 +43,10 @@ fn quoted<'a>(
 ) -> Option<String> {
     let mut value = String::new();
     for line in std::iter::once(start).chain(later_lines) {
-        let ends_line = |at: &usize| without_comment(&line[at + quote.len()..]).trim().is_empty();
+        let ends_line = |at: &usize| {
+            let rest = line[at + quote.len()..].trim();
+            rest.is_empty() || rest.starts_with('#')
+        };
         if let Some(end) = line.match_indices(quote).map(|(at, _)| at).find(ends_line) {
             value.push_str(&line[..end]);
             let has_escapes = quote == "\"";
@@ -51,6 +55,10 @@ fn quoted<'a>(
             } else {
                 value
             });
+        }
+        // Going on past a quote in the middle could take the next variable into this one.
+        if line.contains(quote) {
+            return None;
         }
         value.push_str(line);
         value.push('\n');
@@ -79,6 +87,7 @@ fn a_value_is_taken_as_it_stands() {
         (r"A=C:\Users\new", r"C:\Users\new"),
         (r#"A="C:\Users\me""#, r"C:\Users\me"),
         (r#"A="x$y # z" # "why""#, "x$y # z"),
+        ("A=\"one\"#first", "one"),
         (r#"A="one\ntwo""#, "one\ntwo"),
         (r"A='one\ntwo'", r"one\ntwo"),
         ("# a key\n\nA=\"one\r\ntwo\"\n", "one\ntwo"),
@@ -86,7 +95,7 @@ fn a_value_is_taken_as_it_stands() {
     for (text, value) in cases {
         assert_eq!(parse(text).unwrap(), [("A".to_owned(), value.to_owned())], "{text}");
     }
-    for text in ["A=1\nsecret", "A=1\nB=\"secret", "A=1\n=secret"] {
+    for text in ["A=1\nsecret", "A=1\nB=\"secret", "A=1\n=secret", "A=1\nB=\"b\"c\nC=\"secret\""] {
         let error = parse(text).unwrap_err().to_string();
         assert!(error.contains("line 2") && !error.contains("secret"), "{error}");
     }

@@ -46,7 +46,7 @@ pub fn read(path: &Path) -> Result<Vec<Target>> {
     let file = File { path, text: &text };
     let root = Place::root(&file, &root);
 
-    let variables = Variables::of_file(path, input_defaults(&root)?);
+    let variables = Variables::of_file(path, input_defaults(&root));
     let mut targets = Vec::new();
     let mut names_by_prefix = HashMap::new();
     for (name, server) in servers(&root)? {
@@ -67,15 +67,14 @@ pub fn read(path: &Path) -> Result<Vec<Target>> {
 }
 
 /// What VS Code would suggest for each of its inputs that has a default, by their ids.
-fn input_defaults(root: &Place<'_>) -> Result<HashMap<String, String>> {
-    let mut defaults = HashMap::new();
-    let Some(inputs) = root.member("inputs")? else { return Ok(defaults) };
-    for input in inputs.items()? {
-        if let (Some(id), Some(default)) = (input.member("id")?, input.member("default")?) {
-            defaults.insert(id.text()?.to_owned(), default.text()?.to_owned());
-        }
-    }
-    Ok(defaults)
+/// An input that cannot be read has none, which is a mistake only where it is used.
+fn input_defaults(root: &Place<'_>) -> HashMap<String, String> {
+    let inputs = root.member("inputs").ok().flatten().and_then(|list| list.items().ok());
+    let with_default = |input: Place<'_>| {
+        let text = |key| Some(input.member(key).ok()??.text().ok()?.to_owned());
+        text("id").zip(text("default"))
+    };
+    inputs.into_iter().flatten().filter_map(with_default).collect()
 }
 
 fn servers<'a>(root: &Place<'a>) -> Result<Vec<(&'a str, Place<'a>)>> {
