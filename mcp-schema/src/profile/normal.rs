@@ -132,6 +132,7 @@ impl Normalizer<'_> {
             let rest = own.remove("additionalItems").unwrap_or(Value::Bool(true));
             own.extend([("prefixItems".into(), first), ("items".into(), rest)]);
         }
+        fold_exclusive_flags(&mut own);
         let references = REFERENCES.map(|keyword| own.remove(keyword));
         let all = take_list(&mut own, "allOf");
         let unions = [take_list(&mut own, "oneOf"), take_list(&mut own, "anyOf")];
@@ -212,6 +213,18 @@ impl Normalizer<'_> {
             next += 1;
         }
         false
+    }
+}
+
+/// Draft-04 and OpenAPI 3.0 have a flag beside a bound, where later drafts have the bound itself.
+fn fold_exclusive_flags(schema: &mut Object) {
+    for (exclusive, inclusive) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")]
+    {
+        let Some(&Value::Bool(is_exclusive)) = schema.get(exclusive) else { continue };
+        schema.remove(exclusive);
+        if is_exclusive && let Some(bound) = schema.remove(inclusive) {
+            schema.insert(exclusive.into(), bound);
+        }
     }
 }
 

@@ -129,6 +129,7 @@ impl<'a> Compiler<'a> {
         rule.format = Format::named(format);
         if let Some(Value::String(pattern)) = schema.get("pattern") {
             rule.pattern = Some(self.patterns.compile(pattern)?);
+            rule.format = rule.format.map(Format::beside_pattern);
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::pattern::{Pattern, PatternCompiler};
 
 const DAY: &str = r"[+-]?\d{4,6}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])";
 const CLOCK: &str = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?";
+const MINUTE: &str = r"([01]\d|2[0-3]):[0-5]\d";
 const OFFSET: &str = r"([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)";
 
 /// Whether a whole text matches a pattern, which is compiled when it is first needed.
@@ -29,6 +30,9 @@ pub(crate) enum Format {
     PartialTime,
     DateTime,
     PartialDateTime,
+    /// With or without seconds and an offset.
+    AnyTime,
+    AnyDateTime,
     Email,
     Uri,
     Uuid,
@@ -52,6 +56,16 @@ impl Format {
         }
     }
 
+    /// The format beside a pattern. zod names these two for times that lack what RFC 3339 asks for,
+    /// and its pattern says which parts they have.
+    pub fn beside_pattern(self) -> Self {
+        match self {
+            Self::Time => Self::AnyTime,
+            Self::DateTime => Self::AnyDateTime,
+            other => other,
+        }
+    }
+
     pub fn matches(self, text: &str) -> bool {
         match self {
             Self::Ip => text.parse::<IpAddr>().is_ok(),
@@ -62,6 +76,10 @@ impl Format {
             Self::PartialTime => has_shape!(text, "{CLOCK}"),
             Self::DateTime => has_shape!(text, "{DAY}[Tt ]{CLOCK}{OFFSET}") && day_exists(text),
             Self::PartialDateTime => has_shape!(text, "{DAY}T{CLOCK}") && day_exists(text),
+            Self::AnyTime => has_shape!(text, "({CLOCK}|{MINUTE}){OFFSET}?"),
+            Self::AnyDateTime => {
+                has_shape!(text, "{DAY}[Tt ]({CLOCK}|{MINUTE}){OFFSET}?") && day_exists(text)
+            }
             Self::Email => has_shape!(text, r"[^@\t-\r ]+@[^@\t-\r ]+"),
             Self::Uri => has_shape!(text, r"[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x1f]*"),
             Self::Uuid => {
@@ -81,6 +99,8 @@ impl Format {
             Self::PartialTime => "a time such as 09:30:00",
             Self::DateTime => "a date and time such as 2026-07-28T09:30:00Z",
             Self::PartialDateTime => "a date and time such as 2026-07-28T09:30:00",
+            Self::AnyTime => "a time",
+            Self::AnyDateTime => "a date and time",
             Self::Email => "an email address",
             Self::Uri => "an absolute URI",
             Self::Uuid => "a UUID with hyphens",

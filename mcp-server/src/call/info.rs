@@ -4,7 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use compact_str::CompactString;
-use mcp_types::{Revision, json::Node, jsonrpc::Id};
+use mcp_types::{
+    Revision,
+    json::Node,
+    jsonrpc::{Id, Message},
+};
 
 use super::target::Target;
 use crate::{
@@ -72,11 +76,14 @@ impl RequestInfo {
         Some(SessionKey { owner: self.caller.owner(), nonce: self.session_nonce? })
     }
 
-    /// The request's `params`, as they came.
+    /// The request's `params`, as the dispatcher read them.
     pub fn params(&self) -> Node<'_> {
         let nesting = self.server.current_limits().nesting;
         let message = self.message.as_ref().and_then(|message| Node::parse(message, nesting).ok());
-        message.and_then(|mut message| message.take("params")).unwrap_or_default()
+        match message.map(Message::from_node) {
+            Some(Ok(Message::Request(request))) => request.params,
+            _ => Node::Null,
+        }
     }
 
     pub fn meta(&self) -> &Node<'static> {

@@ -107,8 +107,8 @@ impl Found {
         self.lacks_guards_of(contents, &template.encoded_uri_as_path(&self.variables()))
     }
 
-    /// The same once its variables are repaired: `note://1.0` misses a fixed `note://1`, and reaches
-    /// a template as that very number.
+    /// The same once its variables are repaired and its query is left out: `note://1.0` and
+    /// `note://1?rev=2` miss a fixed `note://1`, and reach a template as that very number.
     fn bypasses_another_by_repair(&self, access: Access<'_>, contents: &Contents) -> bool {
         let Some(template) = &self.resource.template else { return false };
         let is_itself = |other: &Arc<MountedResource>| Arc::ptr_eq(other, &self.resource);
@@ -116,8 +116,7 @@ impl Found {
             return false;
         }
         let meant = template.encoded_uri(self.meant_variables(access));
-        let as_sent = template.without_query(&self.normal);
-        meant != as_sent && self.lacks_guards_of(contents, &meant)
+        meant != self.normal && self.lacks_guards_of(contents, &meant)
     }
 
     fn lacks_guards_of(&self, contents: &Contents, other_uri: &str) -> bool {
@@ -174,7 +173,11 @@ impl Found {
             return Err(not_found(uri));
         }
         access.require_scopes(self.scopes(), uri)?;
-        let is_bypass = |contents: &Contents| self.bypasses_another_by_repair(access, contents);
+        // It was found in one of these two, and may be a way around the guards in the other.
+        let is_bypass = |contents: &Contents| {
+            (sourced.is_some() && self.bypasses_another(contents))
+                || self.bypasses_another_by_repair(access, contents)
+        };
         if is_bypass(&access.server.contents()) || sourced.is_some_and(is_bypass) {
             return Err(not_found(uri));
         }

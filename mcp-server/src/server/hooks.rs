@@ -127,7 +127,8 @@ fn to_value(node: Node<'_>) -> Value {
 /// ```
 /// # use mcp_server::{Outcome, Server};
 /// let server = Server::new("shop", "1.0.0").around(|_ctx, next| async move {
-///     if next.arguments()["amount"].as_u64() > Some(500) {
+///     // What the hook cannot read, it refuses.
+///     if next.arguments()["amount"].as_f64().is_none_or(|amount| amount > 500.0) {
 ///         return Outcome::refused("That is more than you may spend.");
 ///     }
 ///     let outcome = next.clone().await;

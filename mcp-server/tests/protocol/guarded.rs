@@ -7,7 +7,7 @@ use std::sync::{
 
 use mcp_server::{
     Arg, CacheHint, Ctx, Group, Json, Method, Mount, Next, Outcome, Prompt, Resource,
-    ResourceContents, ResourceInfo, ResourceResult, Server, TaskSupport, Tool, code,
+    ResourceContents, ResourceInfo, ResourceResult, Server, Source, TaskSupport, Tool, code,
     types::json::JsonText,
 };
 use serde_json::{Value, json};
@@ -229,6 +229,32 @@ async fn a_wider_template_is_no_way_around_the_guards_of_a_narrower_one() {
             assert!(client.read(&format!("docs://root/{path}")).await.is_err(), "{path}");
         }
         assert_eq!(client.read("docs://root/a%2Fx").await.unwrap().text(), "a/x");
+    }
+}
+
+#[tokio::test]
+async fn a_query_or_a_source_is_no_way_around_the_scopes_of_a_narrower_template() {
+    let private = || Group::new().with(files("docs://root/private/{+path}")).scopes(["admin"]);
+    let secret = Resource::with_args("secret", "docs://root/secret", (), |(), _| async { "" });
+    let arguments = (Arg::<String>::new("path"), Arg::<Option<u8>>::new("rev"));
+    let revised =
+        Resource::with_args("any", "docs://root/{+path}{?rev}", arguments, |(path, _), _| async {
+            path
+        });
+    let server_with_query =
+        server().mount(Group::new().with(secret).scopes(["admin"])).mount(revised);
+    let wide =
+        Source::new("wide", |_, _| async { Ok(Group::new().with(files("docs://root/{+path}"))) });
+    let cases = [
+        (server_with_query, ["secret?rev=1", "secret?"], "open?rev=1"),
+        (server().mount(private()).mount(wide), ["private%2Fx", "private%5Cx"], "open"),
+    ];
+    for (server, closed_paths, open_path) in cases {
+        let mut client = client(&server, NEW);
+        for path in closed_paths {
+            assert!(client.read(&format!("docs://root/{path}")).await.is_err(), "{path}");
+        }
+        assert_eq!(client.read(&format!("docs://root/{open_path}")).await.unwrap().text(), "open");
     }
 }
 

@@ -262,3 +262,20 @@ async fn what_a_hook_answers_is_held_to_the_kind_and_the_schema_of_the_call() {
     assert_eq!(ask("prompts/get", "p", "prompt").await["result"]["description"], "From the hook.");
     assert_error(&ask("prompts/get", "p", "error").await, -32050, "Not today.");
 }
+
+#[tokio::test]
+async fn a_hook_sees_the_empty_list_of_php_as_the_handler_does() {
+    let journal = Journal::default();
+    let seen = Arc::clone(&journal);
+    let server = server().mount(tools![card]).around(move |_, next| {
+        seen.lock().unwrap().push(next.arguments().clone());
+        async move {
+            drop(next.clone().await);
+            next.await
+        }
+    });
+    let reply =
+        Wire::open(&server, NEW).await.call_with(json!({"name": "card", "arguments": []})).await;
+    assert_eq!(reply["result"]["structuredContent"], json!({"number": "4111"}));
+    assert_eq!(taken(&journal), [json!({})]);
+}

@@ -155,3 +155,41 @@ fn each_keyword_is_explained() {
         written(holding(schema)).refuses(&format!(r#"{{"v":{sent}}}"#), fault);
     }
 }
+
+#[test]
+fn a_key_of_serde_json_cannot_stand_for_other_arguments() {
+    let probe = written(json!({"type": "object", "properties": {"n": {"type": "string"}}}));
+    for sent in [
+        r#"{"$serde_json::private::RawValue":"{\"n\":5}","n":"x"}"#,
+        r#"{"other":{"$serde_json::private::Number":"5"}}"#,
+    ] {
+        assert!(probe.faults(sent).contains("is reserved"), "{sent}");
+    }
+}
+
+#[test]
+fn a_pattern_beside_a_time_decides_about_its_seconds_and_offset() {
+    let time =
+        written(holding(json!({"type": "string", "format": "time", "pattern": "^[0-9:]+$"})));
+    time.keeps(r#"{"v":"10:00:00"}"#).keeps(r#"{"v":"10:00"}"#);
+    assert!(time.send(r#"{"v":"10:00:00Z"}"#).is_err() && time.send(r#"{"v":"25:00"}"#).is_err());
+
+    let local = written(holding(json!({"type": "string", "format": "date-time", "pattern": "^2"})));
+    local.keeps(r#"{"v":"2024-01-01T10:00:00"}"#).keeps(r#"{"v":"2024-01-01T10:00Z"}"#);
+    assert!(local.send(r#"{"v":"2024-02-30T10:00"}"#).is_err());
+}
+
+#[test]
+fn a_profile_reads_the_exclusive_flag_of_draft_04() {
+    let rewritten =
+        |schema| Profile::Portable.rewrite(&holding(schema), mcp_schema::Direction::Input);
+    let flagged = json!({
+        "type": "number",
+        "minimum": 0,
+        "exclusiveMinimum": true,
+        "maximum": 9,
+        "exclusiveMaximum": false,
+    });
+    let plain = json!({"type": "number", "exclusiveMinimum": 0, "maximum": 9});
+    assert_eq!(rewritten(flagged), rewritten(plain));
+}

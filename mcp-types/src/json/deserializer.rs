@@ -6,7 +6,7 @@ use serde::de::{
     self, DeserializeSeed, Deserializer, IntoDeserializer, Visitor, value::MapAccessDeserializer,
 };
 
-use super::{Member, Node};
+use super::{Member, Node, strict::SERDE_JSON_NAMES};
 
 /// Why a [`Node`] is not the type that was asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,7 +124,7 @@ impl<'de> Deserializer<'de> for Node<'de> {
                     more => Err(de::Error::invalid_length(items.read + more, &"fewer items")),
                 }
             }
-            Self::Object(members) => visitor.visit_map(Members::new(members)),
+            Self::Object(members) => visitor.visit_map(Members::checked(members)?),
         }
     }
 
@@ -147,7 +147,7 @@ impl<'de> Deserializer<'de> for Node<'de> {
         visitor: V,
     ) -> Decoded<V::Value> {
         // `RawValue` asks for the text itself, under a name of serde_json's.
-        if name.starts_with("$serde_json") {
+        if name.starts_with(SERDE_JSON_NAMES) {
             let text = self.to_string();
             let member = (Cow::Borrowed(name), Node::String(text.into()));
             return visitor.visit_map(Members::new(vec![member]));
@@ -164,7 +164,7 @@ impl<'de> Deserializer<'de> for Node<'de> {
         match self {
             Self::String(variant) => visitor.visit_enum(variant.into_deserializer()),
             Self::Object(members) if members.len() == 1 => {
-                visitor.visit_enum(MapAccessDeserializer::new(Members::new(members)))
+                visitor.visit_enum(MapAccessDeserializer::new(Members::checked(members)?))
             }
             other => other.deserialize_any(visitor),
         }
@@ -210,6 +210,17 @@ struct Members<'de> {
 impl<'de> Members<'de> {
     fn new(members: Vec<Member<'de>>) -> Self {
         Self { rest: members.into_iter(), current: Member::default() }
+    }
+
+    /// `Value` takes an object with one of serde_json's own keys for the JSON in its string. The
+    /// reader would then get something else than what was checked.
+    fn checked(members: Vec<Member<'de>>) -> Decoded<Self> {
+        match members.iter().find(|(key, _)| key.starts_with(SERDE_JSON_NAMES)) {
+            Some((key, _)) => {
+                Err(de::Error::custom(format_args!("the key `{key:.64}` is reserved")))
+            }
+            None => Ok(Self::new(members)),
+        }
     }
 
     fn locate<T>(&self, result: Decoded<T>) -> Decoded<T> {

@@ -11,7 +11,7 @@ use serde_json::ser::Formatter;
 use super::string::write_quoted;
 
 /// The start of the names under which `serde_json` passes itself numbers and JSON as text.
-const SERDE_JSON_NAMES: &str = "$serde_json::private::";
+pub(super) const SERDE_JSON_NAMES: &str = "$serde_json::private::";
 
 /// A value as compact JSON.
 pub(super) fn to_vec<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Vec<u8>> {
