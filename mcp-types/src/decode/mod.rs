@@ -5,6 +5,7 @@
 //! - A member that the model has no field for is kept in an [`Extra`](crate::model::Extra), and a
 //!   content block of an unknown type as [`ContentKind::Other`](crate::model::ContentKind::Other).
 //! - A member that is `null` is absent, and `[]` is an empty object.
+//! - A missing `text` is empty, and a tool's hint that is no boolean is absent.
 //! - An integer may be written as `12.0`, and Base64 may have line breaks or lack its padding.
 //!
 //! Anything else that is wrong is an error that names its path.
@@ -17,8 +18,8 @@
 //! assert_eq!(result.content[0].as_text(), Some("3"));
 //! assert_eq!(result.extra.get("took").unwrap().as_str(), "12");
 //!
-//! let error = decode::tool_result(Node::parse(br#"{"content":[{"type":"text"}]}"#, 8)?);
-//! assert_eq!(error.unwrap_err().to_string(), "`content[0]`: `text` is missing");
+//! let error = decode::tool_result(Node::parse(br#"{"content":[{"type":"image"}]}"#, 8)?);
+//! assert_eq!(error.unwrap_err().to_string(), "`content[0]`: `data` is missing");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
