@@ -5,7 +5,13 @@ use std::{
     time::Duration,
 };
 
-use tokio::{sync::Mutex, time::Instant};
+use tokio::{
+    sync::Mutex,
+    time::{Instant, timeout},
+};
+
+/// How long a caller waits for a new document while there is an old one. The fetch goes on.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Schedule {
@@ -62,7 +68,11 @@ impl<T: Send + Sync + 'static> Cache<T> {
         match old {
             // One caller at a time waits to see whether the issuer is back.
             Some(old) if is_down && self.last_fetch.try_lock().is_err() => Ok(old),
-            old => self.refresh(schedule, fetch).await.or_else(|failure| old.ok_or(failure)),
+            Some(old) => match timeout(PATIENCE, self.refresh(schedule, fetch)).await {
+                Ok(Ok(document)) => Ok(document),
+                _ => Ok(old),
+            },
+            None => self.refresh(schedule, fetch).await,
         }
     }
 

@@ -103,10 +103,22 @@ fn check_is_bearer_access_token(token: &Token<'_>) -> Result<(), String> {
     } else if token.claims.get("events").is_some_and(Value::is_object) {
         // Logout tokens and other security events (RFC 8417) have this, often with no `typ`.
         "claim events"
+    } else if looks_like_id_token(token) {
+        "claim nonce, at_hash or c_hash, without a scope,"
     } else {
         return Ok(());
     };
     Err(format!("its {objection} says that it is no access token"))
+}
+
+/// Entra ID's ID tokens do not say what they are, and can have the audience of its access tokens.
+/// Some access tokens have these claims too, but then with a scope or a type.
+fn looks_like_id_token(token: &Token<'_>) -> bool {
+    let has_any = |names: &[&str]| names.iter().any(|name| token.has(name));
+    let media_type = token.header.media_type.as_deref().unwrap_or_default();
+    has_any(&["nonce", "at_hash", "c_hash"])
+        && !has_any(&["scope", "scp", "token_use", "typ"])
+        && !media_type.to_ascii_lowercase().ends_with("at+jwt")
 }
 
 fn may_be_access_token(media_type: &str) -> bool {

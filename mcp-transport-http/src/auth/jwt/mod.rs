@@ -55,7 +55,8 @@ impl JwtVerifier {
     /// endpoint, under [`Http::public_url`](crate::Http::public_url) or else on loopback. A server
     /// with neither needs an [`audience`](Self::audience), and does not start without.
     pub fn discover(issuer: impl Into<String>) -> io::Result<Self> {
-        let issuer = issuer.into();
+        // One that was read from a file often ends with a line break.
+        let issuer = issuer.into().trim().to_owned();
         let remote = RemoteIssuer::new(&issuer, None).map_err(invalid_setting)?;
         Ok(Self::of(issuer, KeySource::Remote(Box::new(remote))))
     }

@@ -73,8 +73,8 @@ async fn the_keys_are_found_wherever_the_metadata_may_be() {
 }
 
 #[tokio::test]
-async fn a_last_slash_in_the_setting_makes_no_difference() {
-    for (path, added) in [("/", ""), ("", "/")] {
+async fn a_last_slash_or_line_break_in_the_setting_makes_no_difference() {
+    for (path, added) in [("/", ""), ("", "/"), ("", "\n")] {
         let issuer = Discoverable::start(path, OPENID).await;
         let written = format!("{}{added}", issuer.name.trim_end_matches('/'));
         let auth = Auth::new(JwtVerifier::discover(written).unwrap().audience(AUDIENCE));

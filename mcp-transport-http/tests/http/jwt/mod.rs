@@ -289,6 +289,27 @@ async fn while_the_issuer_is_down_known_keys_go_on_and_others_must_wait() {
 }
 
 #[tokio::test]
+async fn an_issuer_that_hangs_does_not_hold_up_known_keys() {
+    let key = Key::new("a");
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/jwks", listener.local_addr().unwrap());
+    let keys = Arc::new(Mutex::new(Some(json!({"keys": [key.jwk()]}).to_string())));
+    let answer_once = async move || {
+        let first = keys.lock().unwrap().take();
+        if let Some(keys) = first { keys } else { std::future::pending().await }
+    };
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer_once)).into_future());
+    let verifier = JwtVerifier::new(ISSUER, AUDIENCE, &url).unwrap();
+    verifier.verify(&key.good()).await.unwrap();
+
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(601)).await;
+    let asked = tokio::time::Instant::now();
+    verifier.verify(&key.good()).await.unwrap();
+    assert!(asked.elapsed() < Duration::from_secs(3), "on the paused clock: {:?}", asked.elapsed());
+}
+
+#[tokio::test]
 async fn an_issuer_withdraws_every_key_by_emptying_its_set() {
     for emptied in [json!([]), json!([{"kty": "new"}])] {
         let key = Key::new("a");

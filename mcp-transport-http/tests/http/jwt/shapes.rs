@@ -26,6 +26,8 @@ async fn only_a_bearer_access_token_passes() {
     let refused = [
         (json!({"token_use": "id"}), "token_use"),
         (json!({"typ": "ID"}), "claim typ"),
+        (json!({"oid": "object", "nonce": "n", "roles": ["admin"]}), "nonce"),
+        (json!({"at_hash": "hash"}), "at_hash"),
         (json!({"typ": "Refresh"}), "claim typ"),
         (json!({"typ": "Offline"}), "claim typ"),
         (json!({"token_type": "refresh"}), "token_type"),
@@ -56,7 +58,7 @@ async fn each_issuers_tokens_give_a_subject_and_scopes() {
         ),
         // Keycloak, for a user and for a service account without `sub`.
         (
-            json!({"typ": "Bearer", "aud": [AUDIENCE, "account"], "azp": "app", "sid": "s",
+            json!({"typ": "Bearer", "aud": [AUDIENCE, "account"], "azp": "app", "sid": "s", "nonce": "n",
                    "nbf": 0, "scope": "read", "realm_access": {"roles": ["write"]}}),
             ("ada", "read"),
         ),
@@ -65,9 +67,9 @@ async fn each_issuers_tokens_give_a_subject_and_scopes() {
                    "preferred_username": "service-account-app", "scope": "read"}),
             ("client:app", "read"),
         ),
-        // Entra ID, for a user, for a user's ID token, and for an application.
+        // Entra ID, for a user, for a user's roles alone, and for an application.
         (json!({"oid": "object", "scp": "read", "roles": ["write"]}), ("ada", "read")),
-        (json!({"oid": "object", "nonce": "n", "roles": ["write"]}), ("ada", "")),
+        (json!({"oid": "object", "roles": ["write"]}), ("ada", "")),
         (json!({"sub": "object", "oid": "object", "roles": ["a", "b"]}), ("object", "a,b")),
         (json!({"idtyp": "app", "roles": ["not admin"]}), ("ada", "not admin")),
         // Okta.
