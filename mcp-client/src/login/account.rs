@@ -4,6 +4,7 @@
 
 use std::{
     net::IpAddr,
+    pin::pin,
     sync::{Arc, Mutex, Weak},
     time::Duration,
 };
@@ -13,7 +14,10 @@ use futures_util::{
     future::{BoxFuture, WeakShared},
 };
 use http::{HeaderMap, Method, StatusCode};
-use tokio::{sync::OnceCell, time::Instant};
+use tokio::{
+    sync::OnceCell,
+    time::{Instant, timeout},
+};
 use url::Url;
 
 use super::{
@@ -32,6 +36,9 @@ const JUST_ISSUED_SECONDS: u64 = 10;
 /// How long a failed renewal answers for new ones. Requests that were under way when the user said
 /// no must not each open the browser again.
 const FAILURE_HOLDS: Duration = Duration::from_secs(2);
+
+/// How long a request waits for a new token while its old one is still good.
+const EARLY_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Account {
     /// Itself, for the renewals that outlive the request which began them.
@@ -93,12 +100,7 @@ impl Account {
     async fn headers(&self, method: &Method, url: &Url) -> Result<HeaderMap, Error> {
         self.loaded.get_or_try_init(|| self.renewer.load()).await?;
         if let Some(due) = self.renewer.session().filter(|session| self.renews_early(session)) {
-            // A token that has time left is still worth sending.
-            if let Err(error) = self.renew(Some(&due), Need::Expiry).await
-                && self.renewer.session().is_some_and(|session| session.has_expired())
-            {
-                return Err(error);
-            }
+            self.renew_early(&due).await?;
         }
         // Even a token that cannot be renewed is sent, and its refusal leads to a login. Without it,
         // a server whose login is optional would quietly answer as it does to a stranger.
@@ -107,6 +109,18 @@ impl Account {
         };
         let nonce = lock(&self.state).nonce.clone();
         session.headers(method, url, nonce.as_deref())
+    }
+
+    /// A token that has time left is still worth sending, if the issuer fails or is slow.
+    async fn renew_early(&self, due: &Arc<LoginSession>) -> Result<(), Error> {
+        let has_expired = || self.renewer.session().is_some_and(|session| session.has_expired());
+        let mut renewal = pin!(self.renew(Some(due), Need::Expiry));
+        let outcome = match timeout(EARLY_PATIENCE, &mut renewal).await {
+            Ok(outcome) => outcome,
+            Err(_) if has_expired() => renewal.await,
+            Err(_) => return Ok(()),
+        };
+        outcome.or_else(|error| if has_expired() { Err(error) } else { Ok(()) })
     }
 
     fn renews_early(&self, session: &LoginSession) -> bool {
@@ -133,7 +147,7 @@ impl Account {
         let mut may_refresh = !lacks_scope;
         if let Some(session) = &current {
             let asked_for = |scope| session.terms.scopes.contains(scope);
-            if is_step_up && challenge.scopes.iter().all(asked_for) {
+            if is_step_up && session.is_from_this_run && challenge.scopes.iter().all(asked_for) {
                 return Ok(false);
             }
             let age = unix_seconds().saturating_sub(session.issued_at);
@@ -191,7 +205,7 @@ impl Account {
     ) -> Result<(), Error> {
         let followed_refusal = matches!(need, Need::Refusal(_));
         let limit = self.renewer.timeout();
-        let outcome = tokio::time::timeout(limit, self.renewer.renew(stale, need)).await;
+        let outcome = timeout(limit, self.renewer.renew(stale, need)).await;
         let outcome =
             outcome.unwrap_or_else(|_| Err(failure(format!("it took longer than {limit:?}"))));
         let mut state = lock(&self.state);

@@ -27,11 +27,9 @@ const OFFLINE_ACCESS: &str = "offline_access";
 pub(super) type Opener = Arc<dyn Fn(Url) -> BoxFuture<'static, Result<(), BoxError>> + Send + Sync>;
 
 pub(super) async fn open_system_browser(url: Url) -> Result<(), BoxError> {
-    let open = move || {
-        if webbrowser::open(url.as_str()).is_err() {
-            eprintln!("To log in, open this URL in a browser:\n{url}");
-        }
-    };
+    // A launcher that starts and then fails looks like one that works, so this is always shown.
+    eprintln!("To log in, open this URL, unless a browser shows it:\n{url}");
+    let open = move || drop(webbrowser::open(url.as_str()));
     Ok(tokio::task::spawn_blocking(open).await?)
 }
 

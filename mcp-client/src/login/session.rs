@@ -32,6 +32,9 @@ pub(super) struct LoginSession {
     expires_at: Option<u64>,
     /// Whether the token came from a refresh, and not from a login.
     pub was_refreshed: bool,
+    /// Whether this process made the login. A scope that an earlier one was denied may be had now.
+    #[serde(skip)]
+    pub is_from_this_run: bool,
 }
 
 /// What a token was asked for, where, and by which client.
@@ -66,8 +69,10 @@ impl LoginSession {
             issued_at,
             expires_at: response.lifetime().map(|seconds| issued_at.saturating_add(seconds)),
             access_token: response.access_token,
-            refresh_token: response.refresh_token,
+            // Go writes an empty string for none.
+            refresh_token: response.refresh_token.filter(|token| !token.secret().is_empty()),
             was_refreshed: false,
+            is_from_this_run: true,
         };
         session.authorization()?;
         Ok(session)
@@ -78,6 +83,7 @@ impl LoginSession {
         let mut session = Self::new(self.terms.clone(), response)?;
         session.refresh_token = session.refresh_token.or_else(|| self.refresh_token.clone());
         session.was_refreshed = true;
+        session.is_from_this_run = self.is_from_this_run;
         Ok(session)
     }
 

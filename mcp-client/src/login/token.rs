@@ -160,7 +160,7 @@ impl TokenEndpoint {
 }
 
 fn error_code(response: &Response) -> Option<String> {
-    response.json::<OAuthError>().ok().map(|refusal| refusal.error)
+    response.json::<OAuthError>().ok().map(|refusal| refusal.error).filter(|code| !code.is_empty())
 }
 
 /// `client_secret_basic`, which unlike plain Basic form-encodes both parts.

@@ -137,3 +137,18 @@ async fn clones_share_a_login_but_servers_and_changed_clones_do_not() {
     connect(&one, &login.scopes(["admin"])).await.unwrap();
     assert_eq!(one.state().authorizations[1]["scope"], "admin read");
 }
+
+#[tokio::test]
+async fn empty_members_of_an_issuers_answer_are_absent() {
+    let mock = Mock::start().await;
+    let client = connect(&mock, &browser()).await.unwrap();
+    mock.state().access_tokens = [("new".into(), "read".into())].into();
+    mock.state().token_failure =
+        Some(|_| reply(200, json!({"access_token": "new", "refresh_token": "", "error": ""})));
+    assert_eq!(call(&client, "whoami").await.unwrap(), "new");
+
+    mock.state().token_failure = None;
+    mock.state().access_tokens.clear();
+    call(&client, "whoami").await.unwrap();
+    assert_eq!(mock.grants(), [CODE, REFRESH, REFRESH]);
+}

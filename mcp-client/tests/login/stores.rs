@@ -1,12 +1,12 @@
 //! Logins that outlive their process. Each new `Login` stands for another run.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use futures_util::future::join_all;
-use mcp_client::login::{FileStore, Login};
+use mcp_client::login::{FileStore, Login, TokenStore};
 use serde_json::json;
 use tempfile::tempdir;
 
@@ -102,4 +102,43 @@ async fn the_key_of_a_bound_token_is_kept_with_it() {
     // The header of a proof holds the public key.
     assert_eq!(login.0, refresh.0);
     assert_ne!(login.1, refresh.1);
+}
+
+#[tokio::test]
+async fn a_later_run_asks_again_for_a_scope_that_was_denied() {
+    let (mock, folder) = (Mock::start().await, tempdir().unwrap());
+    for authorizations in [2, 3] {
+        let client = connect(&mock, &stored_in(folder.path())).await.unwrap();
+        for _ in 0..2 {
+            call(&client, "never").await.unwrap_err();
+        }
+        assert_eq!(mock.state().authorizations.len(), authorizations);
+    }
+}
+
+/// A store on a disk that is full.
+struct Full(FileStore);
+
+impl TokenStore for Full {
+    fn load(&self, key: &str) -> io::Result<Option<String>> {
+        self.0.load(key)
+    }
+
+    fn save(&self, _key: &str, _record: &str) -> io::Result<()> {
+        Err(io::ErrorKind::StorageFull.into())
+    }
+
+    fn remove(&self, key: &str) -> io::Result<()> {
+        self.0.remove(key)
+    }
+}
+
+#[tokio::test]
+async fn a_spent_refresh_token_does_not_stay_in_a_store_that_cannot_be_written() {
+    let (mock, folder) = (Mock::start().await, tempdir().unwrap());
+    connect(&mock, &stored_in(folder.path())).await.unwrap();
+    mock.state().access_tokens.clear();
+    let full = browser().store(Full(FileStore::new(folder.path().join("tokens"))));
+    assert!(failure(&mock, &full).await.contains("cannot be written"));
+    assert_eq!(record(folder.path()), None);
 }

@@ -43,7 +43,14 @@ impl Renewer {
         }
         let record = session.to_record();
         *lock(&self.session) = Some(Arc::new(session));
-        self.in_store("written", move |store, key| store.save(key, &record)).await.map(drop)
+        let save = move |store: &dyn TokenStore, key: &str| {
+            store.save(key, &record).inspect_err(|error| {
+                tracing::warn!(%error, "a login cannot be stored, and lasts only for this run");
+                // The old record has a refresh token that is spent, and must not be used again.
+                let _ = store.remove(key);
+            })
+        };
+        self.in_store("written", save).await.map(drop)
     }
 
     pub async fn forget(&self) -> Result<(), Error> {
