@@ -36,6 +36,7 @@ async fn it_reads_the_file_of_vs_code() {
         /* not today */ "off": {"command": "${ABSENT}", "disabled": true},
         "web": {"type": "sse", "url": "${WEB}", "headers": {"X-Team": "${input:team-name}"}},
         "bridge": {"command": "mcp-bridge", "args": ["serve", "--config", "${workspaceFolder}/.vscode/mcp.json"]},
+        "relative": {"command": "mcp-bridge", "args": ["serve", "--config=.vscode/mcp.json"], "cwd": "absent"},
       },
     }"#;
     let text = text.replace("FIXTURE", &fixture_entry()).replace('\n', "\r\n");

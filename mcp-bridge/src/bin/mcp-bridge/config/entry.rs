@@ -156,8 +156,12 @@ impl Entry<'_> {
         let own = fs::canonicalize(self.place.file.path).ok();
         let apart = arguments.windows(2).filter(|pair| pair[0] == "--config").map(|pair| &*pair[1]);
         let joined = arguments.iter().filter_map(|argument| argument.strip_prefix("--config="));
+        // The child runs here or in the workspace.
+        let mut paths = apart
+            .chain(joined)
+            .flat_map(|path| [path.into(), self.variables.workspace().join(path)]);
         arguments.iter().any(|argument| argument == "serve")
-            && apart.chain(joined).any(|path| own.is_some() && fs::canonicalize(path).ok() == own)
+            && paths.any(|path| own.is_some() && fs::canonicalize(path).ok() == own)
     }
 
     fn text(&self, place: &Place<'_>) -> Result<String> {
